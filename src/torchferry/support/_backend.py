@@ -1,0 +1,22 @@
+"""The target's primitives. `_backend.pyi` lists them."""
+
+import importlib
+import os
+import sys
+
+
+def _target_name() -> str:
+    folder = os.path.join(os.path.dirname(__file__), "_targets")
+    present = sorted(name for name in os.listdir(folder) if name[0] not in "_.")
+    if len(present) == 1:
+        return present[0]
+    # Inside torchferry itself every target is present, and the caller has imported one.
+    for name in present:
+        if name in sys.modules:
+            return name
+    raise ImportError(f"import one of {', '.join(present)} before this package")
+
+
+TARGET_PACKAGE = f"{__package__}._targets.{_target_name()}"
+_target = importlib.import_module(TARGET_PACKAGE)
+globals().update({name: value for name, value in vars(_target).items() if name[0] != "_"})

@@ -1,0 +1,1 @@
+"""What every operation builds on: dtypes, devices, views, random draws and errors."""

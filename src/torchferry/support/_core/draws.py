@@ -1,0 +1,137 @@
+"""Every random draw of a port. Distributions are PyTorch's; seeded streams are the target's."""
+
+import secrets
+from typing import Any, Optional, Sequence
+
+import numpy as np
+
+from .. import _backend as B
+from . import dtypes
+from .promotion import as_operand, cast
+
+# `verify` sets this, to give both sides the same numbers. Its `uniform(shape)` and
+# `normal(shape)` return float64 arrays.
+source: Any = None
+
+
+class Generator:
+    """A stream of its own. The targets have only a global one, so this one draws on the host."""
+
+    def __init__(self, device: Any = "cpu") -> None:
+        self.device = device
+        self.manual_seed(67280421310721)
+
+    def manual_seed(self, seed: int) -> "Generator":
+        self._seed = int(seed)
+        self._stream = np.random.RandomState(np.random.MT19937(self._seed % 2**64))
+        return self
+
+    def seed(self) -> int:
+        return self.manual_seed(secrets.randbits(63))._seed
+
+    def initial_seed(self) -> int:
+        return self._seed
+
+    def get_state(self) -> Any:
+        return self._stream.get_state()
+
+    def set_state(self, state: Any) -> "Generator":
+        self._stream.set_state(state)
+        return self
+
+    def uniform(self, shape: Sequence[int]) -> np.ndarray:
+        return self._stream.random_sample(tuple(shape))
+
+    def normal(self, shape: Sequence[int]) -> np.ndarray:
+        return self._stream.standard_normal(tuple(shape))
+
+
+class _DefaultGenerator(Generator):
+    """The target's global stream."""
+
+    def __init__(self) -> None:
+        self.device = "cpu"
+        self._seed = secrets.randbits(63)
+
+    def manual_seed(self, seed: int) -> Generator:
+        self._seed = int(seed)
+        B.seed(self._seed)
+        return self
+
+    def get_state(self) -> Any:
+        return B.random_state()
+
+    def set_state(self, state: Any) -> Generator:
+        B.set_random_state(state)
+        return self
+
+
+default_generator = _DefaultGenerator()
+Stream = Optional[Generator]
+
+
+def _draw(kind: str, shape: Sequence[int], dtype: B.DType, generator: Stream) -> B.Tensor:
+    host = source if source is not None else generator
+    if host is not None and host is not default_generator:
+        return cast(B.from_numpy(np.asarray(getattr(host, kind)(tuple(shape)))), dtype)
+    wide = dtype if dtype is dtypes.float64 else dtypes.float32
+    return cast(getattr(B, kind)(shape, wide), dtype)
+
+
+def uniform(shape: Sequence[int], dtype: B.DType, generator: Stream = None) -> B.Tensor:
+    """In [0, 1)."""
+    values = _draw("uniform", shape, dtype, generator)
+    # Rounding to a narrower dtype can reach 1.
+    return B.where(B.less(values, B.full((), 1, dtype)), values, B.full((), 0, dtype))
+
+
+def normal(shape: Sequence[int], dtype: B.DType, generator: Stream = None) -> B.Tensor:
+    return _draw("normal", shape, dtype, generator)
+
+
+def integers(low: int, high: int, shape: Sequence[int], generator: Stream = None) -> B.Tensor:
+    """`low + floor(u * (high - low))`, as int64."""
+    unit = _draw("uniform", shape, dtypes.float64, generator)
+    steps = B.floor(B.multiply(unit, B.full((), float(high - low), dtypes.float64)))
+    return B.add(B.cast(steps, dtypes.int64), B.full((), low, dtypes.int64))
+
+
+def permutation(count: int, generator: Stream = None) -> B.Tensor:
+    return B.argsort(_draw("uniform", (count,), dtypes.float64, generator), 0)
+
+
+def bernoulli(
+    probability: Any, shape: Sequence[int], dtype: B.DType, generator: Stream = None
+) -> B.Tensor:
+    """`u < probability`, compared in float32."""
+    unit = uniform(shape, dtypes.float32, generator)
+    return cast(B.less(unit, as_operand(probability, dtypes.float32)), dtype)
+
+
+def categorical(
+    weights: B.Tensor, count: int, replacement: bool, generator: Stream = None
+) -> B.Tensor:
+    """`count` columns for each row of the 2-D `weights`, which need not sum to 1."""
+    rows, columns = B.shape(weights)
+    weights = cast(B.detach(weights), dtypes.float64)
+    if not replacement:
+        # The order in which exponential clocks with these rates ring.
+        unit = _draw("uniform", (rows, columns), dtypes.float64, generator)
+        waits = B.absolute(B.log(B.subtract(B.full((), 1, dtypes.float64), unit)))
+        return B.take_range(B.argsort(B.divide(waits, weights), 1), 1, 0, count)
+    totals = B.cumsum(weights, 1)
+    unit = _draw("uniform", (rows, count), dtypes.float64, generator)
+    marks = B.multiply(unit, B.take_range(totals, 1, columns - 1, columns))
+    # A binary search for the number of totals at or below each mark.
+    flat = B.reshape(totals, (rows * columns,))
+    starts = B.reshape(B.multiply(B.arange(rows), B.full((), columns, dtypes.int64)), (rows, 1))
+    last = B.full((), columns - 1, dtypes.int64)
+    found = B.full((rows, count), 0, dtypes.int64)
+    for power in reversed(range(columns.bit_length())):
+        further = B.add(found, B.full((), 1 << power, dtypes.int64))
+        further = B.where(B.less(further, last), further, last)
+        probe = B.add(starts, B.subtract(further, B.full((), 1, dtypes.int64)))
+        probe = B.where(B.less(probe, starts), starts, probe)
+        below = B.reshape(B.take(flat, 0, B.reshape(probe, (rows * count,))), (rows, count))
+        found = B.where(B.less_equal(below, marks), further, found)
+    return found

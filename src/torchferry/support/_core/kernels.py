@@ -1,0 +1,33 @@
+"""Lets a target replace a decomposition with a kernel of its own."""
+
+import functools
+import importlib
+from typing import Any, Callable, NoReturn, TypeVar
+
+from .. import _backend as B
+from .errors import refuse
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_kernels = importlib.import_module(B.TARGET_PACKAGE + ".kernels")
+
+
+def kernel(decomposition: Function) -> Function:
+    """Try the target's function of this name (less any leading underscore) first.
+
+    It takes the same positional arguments, and declines by returning `NotImplemented`.
+    """
+    native = getattr(_kernels, decomposition.__name__.lstrip("_"), None)
+    if native is None:
+        return decomposition
+
+    @functools.wraps(decomposition)
+    def run(*args: Any) -> Any:
+        result = native(*args)
+        return decomposition(*args) if result is NotImplemented else result
+
+    return run  # type: ignore[return-value]
+
+
+def no_kernel(api: str) -> NoReturn:
+    """The body of a `@kernel` that has no decomposition."""
+    refuse(api, f"{B.NAME} has no kernel for these arguments. Rewrite the call.")

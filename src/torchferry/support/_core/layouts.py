@@ -1,0 +1,58 @@
+"""The strides that PyTorch would give a view. Targets differ, so they are worked out here."""
+
+from typing import List, Optional, Sequence, Tuple
+
+from .. import _backend as B
+from . import dtypes
+
+Strides = Tuple[int, ...]
+
+
+def row_major(shape: Sequence[int]) -> Strides:
+    strides = [1] * len(shape)
+    for axis in range(len(shape) - 1, 0, -1):
+        strides[axis - 1] = strides[axis] * (shape[axis] or 1)
+    return tuple(strides)
+
+
+def is_row_major(shape: Sequence[int], strides: Strides) -> bool:
+    expected = row_major(shape)
+    if strides == expected or 0 in shape:
+        return True
+    return all(size == 1 or a == b for size, a, b in zip(shape, strides, expected))
+
+
+def reshaped(shape: Sequence[int], strides: Strides, wanted: Sequence[int]) -> Optional[Strides]:
+    """The strides of the same elements at another shape, or None where that takes a copy."""
+    if is_row_major(shape, strides):
+        return row_major(wanted)
+    # Neighbouring axes that step evenly form one run; a new axis must fall inside a run.
+    runs: List[List[int]] = []
+    for size, stride in zip(shape, strides):
+        if size == 1:
+            continue
+        if runs and runs[-1][1] == size * stride:
+            runs[-1] = [runs[-1][0] * size, stride]
+        else:
+            runs.append([size, stride])
+    result = []
+    left, step = runs.pop()
+    for size in reversed(wanted):
+        if left == 1 and size != 1:
+            left, step = runs.pop()
+        if left % size:
+            return None
+        result.append(step)
+        left, step = left // size, step * size
+    return tuple(reversed(result))
+
+
+def positions(shape: Sequence[int], strides: Strides, offset: int) -> B.Tensor:
+    """Where each element lies in its storage, as a flat index."""
+    index = B.full((1,), offset, dtypes.int64)
+    count = 1
+    for size, stride in zip(shape, strides):
+        steps = B.multiply(B.arange(size), B.full((), stride, dtypes.int64))
+        index = B.reshape(B.add(B.reshape(index, (count, 1)), steps), (count * size,))
+        count = count * size
+    return index

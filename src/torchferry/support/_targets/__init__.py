@@ -1,0 +1,1 @@
+"""One folder for each target. A converted project holds only its own."""

@@ -1,0 +1,8 @@
+"""The primitives of `_backend.pyi`, on PaddlePaddle 3.3."""
+
+from .arithmetic import *
+from .autograd import *
+from .layer import *
+from .movement import *
+from .runtime import *
+from .tensors import *

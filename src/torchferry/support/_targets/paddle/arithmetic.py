@@ -1,0 +1,97 @@
+"""Element-wise operations, reductions and the matrix product."""
+
+from typing import Any, Callable, Sequence
+
+import paddle
+from paddle import _C_ops as C
+
+from .coverage import any_dtype
+from .movement import broadcast_to
+from .tensors import detach, full, shape
+
+
+def _plain(op: str) -> Callable[..., Any]:
+    return any_dtype(op)(lambda *operands: getattr(C, op)(*operands))
+
+
+def _comparison(op: str) -> Callable[..., Any]:
+    return any_dtype(op, restore=False)(lambda x, y: getattr(C, op)(x, y))
+
+
+add = _plain("add")
+subtract = _plain("subtract")
+multiply = _plain("multiply")
+divide = _plain("divide")
+floor_divide = _plain("floor_divide")
+power = _plain("elementwise_pow")
+equal = _comparison("equal")
+less = _comparison("less_than")
+less_equal = _comparison("less_equal")
+bitwise_and = _plain("bitwise_and")
+bitwise_or = _plain("bitwise_or")
+bitwise_xor = _plain("bitwise_xor")
+bitwise_not = _plain("bitwise_not")
+absolute = _plain("abs")
+floor = _plain("floor")
+exp = _plain("exp")
+log = _plain("log")
+sqrt = _plain("sqrt")
+sin = _plain("sin")
+cos = _plain("cos")
+atan = _plain("atan")
+tanh = _plain("tanh")
+erf = _plain("erf")
+
+
+@any_dtype("where")
+def _choose(x: Any, y: Any, condition: Any) -> Any:
+    return C.where(condition if condition.dtype is paddle.bool else condition != 0, x, y)
+
+
+def where(condition: Any, x: Any, y: Any) -> Any:
+    shapes = [shape(condition), shape(x), shape(y)]
+    if not shapes[0] == shapes[1] == shapes[2]:
+        common = [1] * max(map(len, shapes))
+        for each in shapes:
+            for axis, size in enumerate(each, len(common) - len(each)):
+                if size != 1:
+                    common[axis] = size
+        condition, x, y = (
+            t if own == tuple(common) else broadcast_to(t, common)
+            for t, own in zip((condition, x, y), shapes)
+        )
+    return _choose(x, y, condition)
+
+
+@any_dtype("mean")  # Paddle would add half precision up in half precision.
+def reduce_sum(x: Any, axes: Sequence[int], keep: bool) -> Any:
+    return C.sum(x, list(axes), x.dtype, keep)
+
+
+@any_dtype("amax")
+def reduce_max(x: Any, axes: Sequence[int], keep: bool) -> Any:
+    largest = C.amax(x, list(axes), keep)
+    if "FLOAT" not in x.dtype.name:
+        return largest
+    has_nan = C.any(C.isnan(detach(x)), list(axes), keep)
+    return where(has_nan, full((), float("nan"), x.dtype), largest)
+
+
+@any_dtype("argmax", restore=False)
+def argmax(x: Any, axis: int) -> Any:
+    return C.argmax(detach(x), axis, False, False, paddle.int64)
+
+
+@any_dtype("argsort", restore=False)
+def argsort(x: Any, axis: int) -> Any:
+    return C.argsort(detach(x), axis, False, True)[1]
+
+
+@any_dtype("cumsum")
+def cumsum(x: Any, axis: int) -> Any:
+    return C.cumsum(x, axis, False, False, False)
+
+
+@any_dtype("matmul")
+def matmul(x: Any, y: Any) -> Any:
+    return C.matmul(x, y, False, False)

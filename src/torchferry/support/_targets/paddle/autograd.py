@@ -1,0 +1,96 @@
+"""Paddle's tape."""
+
+from typing import Any, Callable, List, Optional, Sequence
+
+import paddle
+from paddle import _C_ops as C
+from paddle.base import core
+
+from .tensors import compact, detach, full, is_traced
+
+_native_grad = paddle.Tensor.grad
+
+grad_enabled = core._has_grad
+set_grad_enabled = core._set_has_grad
+
+
+def requires_grad(x: Any) -> bool:
+    return not x.stop_gradient
+
+
+def set_requires_grad(x: Any, flag: bool) -> None:
+    x.stop_gradient = not flag
+
+
+def is_leaf(x: Any) -> bool:
+    return not is_traced(x) and (x.stop_gradient or x.is_leaf)
+
+
+def get_grad(x: Any) -> Any:
+    return _native_grad.__get__(x)
+
+
+def set_grad(x: Any, grad: Any) -> None:
+    if grad is None:
+        x.clear_gradient(False)
+    else:
+        x._set_grad_ivar(grad)
+
+
+def retain_grad(x: Any) -> None:
+    x.retain_grads()
+
+
+def register_hook(x: Any, hook: Callable[[Any], Any]) -> Any:
+    return x.register_hook(hook)
+
+
+def backward(outputs: Sequence[Any], grads: Sequence[Any], retain_graph: bool) -> None:
+    paddle.autograd.backward(list(outputs), [compact(grad) for grad in grads], retain_graph)
+
+
+def gradients(
+    outputs: Sequence[Any],
+    inputs: Sequence[Any],
+    grads: Sequence[Any],
+    retain_graph: bool,
+    create_graph: bool,
+) -> List[Optional[Any]]:
+    # Paddle refuses a tensor that is listed twice.
+    distinct = list({id(x): x for x in inputs}.values())
+    found = paddle.grad(
+        [C.assign(output) for output in outputs],
+        distinct,
+        [compact(grad) for grad in grads],
+        retain_graph=retain_graph,
+        create_graph=create_graph,
+        allow_unused=True,
+    )
+    by_id = {id(x): grad for x, grad in zip(distinct, found)}
+    return [by_id[id(x)] for x in inputs]
+
+
+class _Custom(paddle.autograd.PyLayer):
+    @staticmethod
+    def forward(ctx: Any, functions: Any, *inputs: Any) -> Any:
+        ctx.run_backward = functions["backward"]
+        ctx.wanted = [None if x.stop_gradient else (x.shape, x.dtype) for x in inputs]
+        # New handles, since Paddle takes a returned input for an in-place operation.
+        return tuple(detach(output) for output in functions["forward"](*inputs))
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        return tuple(
+            None if wanted is None else full(wanted[0], 0, wanted[1]) if grad is None else grad
+            for grad, wanted in zip(ctx.run_backward(*grads), ctx.wanted)
+        )
+
+
+def custom_gradient(
+    forward: Callable[..., Any], backward: Callable[..., Any], inputs: Sequence[Any]
+) -> List[Any]:
+    if not grad_enabled() or all(x.stop_gradient or is_traced(x) for x in inputs):
+        with paddle.no_grad():
+            return list(forward(*inputs))
+    outputs = _Custom.apply({"forward": forward, "backward": backward}, *inputs)
+    return list(outputs) if isinstance(outputs, (tuple, list)) else [outputs]

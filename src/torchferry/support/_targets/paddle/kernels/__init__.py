@@ -1,0 +1,1 @@
+"""Paddle's kernels for the functions that common code marks `@kernel`."""

@@ -1,0 +1,97 @@
+"""Operations that move elements and compute nothing."""
+
+from typing import Any, Sequence
+
+import paddle
+from paddle import _C_ops as C
+
+from .coverage import any_dtype
+from .symbolic import shape_argument
+from .tensors import arange, clone, compact, full, is_traced
+from .tensors import shape as shape_of
+
+
+def _empty_like(x: Any, shape: Sequence[int]) -> Any:
+    """An empty result that stays in the graph. Paddle's kernels mistreat empty tensors."""
+    result = full(shape, 0, x.dtype)
+    if x.stop_gradient or not paddle.is_grad_enabled():
+        return result
+    total = C.sum(C.cast(x, paddle.float32), [], paddle.float32, False)
+    return C.cast(C.add(C.cast(result, paddle.float32), total), x.dtype)
+
+
+def reshape(x: Any, shape: Sequence[Any]) -> Any:
+    if is_traced(x):
+        sizes = list(shape)
+        dynamic = [axis for axis, size in enumerate(sizes) if not isinstance(size, int)]
+        if len(dynamic) == 1:
+            sizes[dynamic[0]] = -1
+        return paddle.reshape(x, shape_argument(sizes))
+    # To Paddle, 0 means "keep this axis".
+    return _empty_like(x, shape) if 0 in shape else C.reshape(x, shape)
+
+
+def permute(x: Any, axes: Sequence[int]) -> Any:
+    return C.transpose(x, list(axes))
+
+
+@any_dtype("expand")
+def broadcast_to(x: Any, shape: Sequence[Any]) -> Any:
+    if is_traced(x):
+        return paddle.expand(x, shape_argument(shape))
+    return _empty_like(x, shape) if 0 in shape else C.expand(x, shape)
+
+
+def take_range(x: Any, axis: int, start: Any, stop: Any, step: int = 1) -> Any:
+    if is_traced(x):
+        start, stop = shape_argument([start, stop])
+        if step == 1:
+            return paddle.slice(x, [axis], [start], [stop])
+        return paddle.strided_slice(x, [axis], [start], [stop], [step])
+    if start == stop or not x._numel():
+        sizes = list(x.shape)
+        sizes[axis] = len(range(start, stop, step))
+        return _empty_like(x, sizes)
+    if step == 1:
+        return C.slice(x, [axis], [start], [stop], [1], [])
+    return C.strided_slice(x, [axis], [start], [stop], [step])
+
+
+@any_dtype("concat")
+def concat(tensors: Sequence[Any], axis: int) -> Any:
+    filled = [t for t in tensors if 0 not in t.shape]
+    if not filled:
+        sizes = list(tensors[0].shape)
+        sizes[axis] = sum(t.shape[axis] for t in tensors)
+        return _empty_like(next((t for t in tensors if not t.stop_gradient), tensors[0]), sizes)
+    return C.concat(filled, axis)
+
+
+@any_dtype("gather")
+def take(x: Any, axis: int, index: Any) -> Any:
+    if 0 in x.shape or 0 in index.shape:
+        return _empty_like(x, [*x.shape[:axis], index.shape[0], *x.shape[axis + 1 :]])
+    return C.gather(x, index, axis)
+
+
+def put_rows(x: Any, index: Any, rows: Any) -> Any:
+    if 0 in rows.shape:
+        return clone(x)
+    # Choosing from both keeps the gradient exact, whatever the dtype and however rows repeat.
+    count, added = shape_of(x)[0], shape_of(rows)[0]
+    sources = C.add(arange(added), full((), count, paddle.int64))
+    return take(concat([x, rows], 0), 0, C.scatter(arange(count), index, sources, True))
+
+
+@any_dtype("scatter_nd_add")
+def add_rows(x: Any, index: Any, rows: Any) -> Any:
+    if 0 in rows.shape:
+        return clone(x)
+    return C.scatter_nd_add(compact(x), C.unsqueeze(index, [1]), rows)
+
+
+def nonzero(mask: Any) -> Any:
+    if 0 in mask.shape:
+        return full((0,), 0, paddle.int64)
+    found = C.nonzero(mask)
+    return reshape(found, shape_of(found)[:1])

@@ -1,0 +1,145 @@
+"""Making Paddle tensors, reading them, and overwriting them."""
+
+import ctypes
+import functools
+import operator
+from typing import Any, Sequence, Tuple
+
+import numpy as np
+import paddle
+from paddle import _C_ops as C
+
+from .symbolic import SymbolicSize, shape_argument
+
+NAME = "Paddle"
+DTYPES = {
+    name: getattr(paddle, name)
+    for name in (
+        *("bool", "uint8", "int8", "int16", "int32", "int64", "complex64", "complex128"),
+        *("float8_e4m3fn", "float8_e5m2", "float16", "bfloat16", "float32", "float64"),
+    )
+}
+DTypeClass = paddle.dtype
+_Value = paddle.pir.Value
+TENSOR_TYPES = (paddle.Tensor, _Value)
+_current_place = paddle.base.framework._current_expected_place_
+_native_detach = paddle.Tensor.detach
+_native_contiguous = paddle.Tensor.contiguous
+_NOT_IN_NUMPY = {id(DTYPES[name]) for name in ("bfloat16", "float8_e4m3fn", "float8_e5m2")}
+
+ndim = operator.attrgetter("ndim")
+dtype = operator.attrgetter("dtype")
+
+
+def is_traced(x: Any) -> bool:
+    return type(x) is _Value
+
+
+def _traced_size(x: Any, axis: int) -> Any:
+    return C.cast(C.slice(paddle.shape(x), [0], [axis], [axis + 1], [1], [0]), paddle.int64)
+
+
+def shape(x: Any) -> Tuple[Any, ...]:
+    if type(x) is not _Value:
+        return tuple(x.shape)
+    return tuple(
+        SymbolicSize(functools.partial(_traced_size, x, axis)) if size < 0 else size
+        for axis, size in enumerate(x.shape)
+    )
+
+
+def as_size(value: Any) -> Any:
+    if type(value) is _Value:
+        return SymbolicSize(lambda: C.cast(C.reshape(value, []), paddle.int64))
+    if isinstance(value, paddle.Tensor):
+        value = value.item()
+    return value if isinstance(value, SymbolicSize) else operator.index(value)
+
+
+def from_numpy(array: np.ndarray, share: bool = False) -> Any:
+    if not paddle.in_dynamic_mode():
+        return paddle.assign(np.array(array, order="C"))
+    if share and array.flags.c_contiguous and array.flags.writeable and array.size:
+        return paddle.Tensor(value=array, place=paddle.CPUPlace(), zero_copy=True)
+    return paddle.Tensor(value=np.require(array, requirements="C"), place=_current_place())
+
+
+def to_numpy(x: Any, share: bool = False) -> np.ndarray:
+    if id(x.dtype) in _NOT_IN_NUMPY:
+        return C.cast(x, paddle.float32).numpy()
+    if not (share and x.place.is_cpu_place() and x._numel() and x.is_contiguous()):
+        return x.numpy()
+    memory = (ctypes.c_char * (x._numel() * x.element_size())).from_address(x.data_ptr())
+    memory.owner = _native_detach(x)  # type: ignore[attr-defined]
+    return np.frombuffer(memory, x.dtype.name.lower()).reshape(x.shape)
+
+
+def full(shape: Sequence[Any], value: Any, dtype: Any) -> Any:
+    if paddle.in_dynamic_mode():
+        return C.full(shape, value, dtype, _current_place())
+    if isinstance(value, SymbolicSize):
+        return paddle.expand(C.cast(value.value(), dtype), shape_argument(shape))
+    return paddle.full(shape_argument(shape), value, dtype)
+
+
+def arange(count: Any) -> Any:
+    return paddle.arange(0, shape_argument([count])[0], dtype="int64")
+
+
+def cast(x: Any, dtype: Any) -> Any:
+    result = C.cast(x, dtype)
+    if not result.stop_gradient and "FLOAT" not in dtype.name and "COMPLEX" not in dtype.name:
+        return detach(result)
+    return result
+
+
+def clone(x: Any) -> Any:
+    return C.assign(compact(x))
+
+
+def compact(x: Any) -> Any:
+    return x if type(x) is _Value or x.is_contiguous() else _native_contiguous(_fresh_handle(x))
+
+
+def _fresh_handle(x: Any) -> Any:
+    """Paddle's `contiguous` rewrites the tensor that it is given, which would cut it off."""
+    return C.transpose(x, list(range(x.ndim)))
+
+
+def detach(x: Any) -> Any:
+    if type(x) is not _Value:
+        return _native_detach(x)
+    result = C.share_data_(x)
+    result.stop_gradient = True
+    return result
+
+
+def store(x: Any, value: Any) -> None:
+    if not x._numel():
+        return
+    # Through a handle with its own version counter: the write is invisible to autograd.
+    target = paddle.Tensor()
+    target.get_tensor()._share_data_with(x.get_tensor())
+    if x.is_contiguous():
+        target.copy_(compact(_native_detach(value)), True)
+    else:
+        target._setitem_dygraph((Ellipsis,), compact(_native_detach(value)))
+
+
+def shares_memory(x: Any, y: Any) -> bool:
+    return type(x) is not _Value and x._is_shared_buffer_with(y)
+
+
+def rebind(x: Any, value: Any) -> None:
+    if type(x) is _Value:
+        x.value_assign(value)
+    else:
+        x.reconstruct_from_(value)
+
+
+def replace_data(x: Any, value: Any) -> None:
+    if type(x) is _Value:
+        x.value_assign(detach(value))
+    else:
+        # Changes what every handle sees: `p.grad` is a new handle each time.
+        x.get_tensor()._share_data_with(value.get_tensor())
