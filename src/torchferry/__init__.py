@@ -1,7 +1,27 @@
 """Port PyTorch projects to other frameworks, and prove that the port computes the same thing."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from torchferry.errors import TorchferryError
 from torchferry.findings import Finding, Severity
 
+if TYPE_CHECKING:
+    from torchferry.conversion import Conversion, Usage, check, convert
+
 __version__ = "0.1.0"
-__all__ = ["Finding", "Severity", "TorchferryError"]
+__all__ = ["Conversion", "Finding", "Severity", "TorchferryError", "Usage", "check", "convert"]
+
+# Each name's module is imported on first use, so that the command line starts quickly.
+_HOMES = {
+    "Conversion": "conversion",
+    "Usage": "conversion",
+    "check": "conversion",
+    "convert": "conversion",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

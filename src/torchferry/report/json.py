@@ -1,0 +1,22 @@
+"""The result of `check` or `convert` as JSON."""
+
+import json
+from dataclasses import asdict
+
+from torchferry.conversion import Conversion
+
+VERSION = 1
+
+
+def render(result: Conversion) -> str:
+    total = result.total
+    content = {
+        "version": VERSION,
+        "target": result.target,
+        "findings": [asdict(finding) for finding in result.findings],
+        "files": result.files,
+        "changed": result.changed,
+        "sites": {"direct": total.direct, "support": total.support, "manual": total.manual},
+        "usage": [asdict(usage) for usage in result.usage],
+    }
+    return json.dumps(content | ({"diff": result.diff} if result.diff else {}), indent=1)

@@ -1,0 +1,76 @@
+"""The result of `check` or `convert` for a terminal."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+
+import click
+
+from torchferry.conversion import Conversion
+from torchferry.findings import Finding
+from torchferry.targets import load_target
+
+_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+_WIDTH = 100
+
+
+def render(result: Conversion, with_usage: bool = True) -> str:
+    lines = [*_findings(result), *(_usage(result) if with_usage else ()), *_summary(result)]
+    # A file's name need not be valid Unicode.
+    return "\n".join(lines).encode(errors="backslashreplace").decode()
+
+
+def _findings(result: Conversion) -> Iterator[str]:
+    """Grouped by API and cause: errors first, and within them what blocks the most sites."""
+    groups: dict[tuple[str, str, str, str], list[Finding]] = {}
+    for finding in result.findings:
+        groups.setdefault(
+            (finding.severity, finding.code, finding.api, finding.message), []
+        ).append(finding)
+    order = list(_COLOURS)
+    for key in sorted(groups, key=lambda key: (order.index(key[0]), -len(groups[key]), key)):
+        severity, code, api, message = key
+        label = click.style(f"{severity}[{code}]", fg=_COLOURS[severity], bold=True)
+        yield f"{label} {api}".rstrip()
+        yield _wrapped(message)
+        for finding in groups[key]:
+            cell = f":cell {finding.cell}" if finding.cell else ""
+            yield f"    {finding.path}{cell}:{finding.line}:{finding.column}"
+        yield ""
+
+
+def _usage(result: Conversion) -> Iterator[str]:
+    titles = {"direct": "Converts directly", "support": "Goes through support code"}
+    for outcome, title in titles.items():
+        counts = Counter({usage.api: getattr(usage, outcome) for usage in result.usage})
+        if entries := [f"{api}({count})" for api, count in counts.most_common() if count]:
+            yield click.style(title, bold=True)
+            yield _wrapped(", ".join(entries)).replace("(", " (")
+            yield ""
+
+
+def _summary(result: Conversion) -> Iterator[str]:
+    total, title = result.total, load_target(result.target).title
+    levels = Counter(finding.severity for finding in result.findings)
+    tally = ", ".join(_plural(levels[level], level) for level in ("error", "warning", "note"))
+    yield f"{_plural(result.files, 'file')} read, {len(result.changed)} with edits: {tally}."
+    yield (
+        f"Sites: {total.direct} plain {title}, {total.support} through support code,"
+        f" {total.manual} left to you."
+    )
+
+
+def _wrapped(text: str) -> str:
+    indent = "  "
+    return textwrap.fill(
+        text,
+        _WIDTH,
+        initial_indent=indent,
+        subsequent_indent=indent,
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
+
+
+def _plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

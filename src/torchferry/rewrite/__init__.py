@@ -1,0 +1,1 @@
+"""Uses to text edits, and edits to files."""

@@ -1,0 +1,177 @@
+"""A whole tree's conversion, file by file, on several cores if it is big."""
+
+import gc
+import os
+import re
+import signal
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from torchferry.codes import about_file
+from torchferry.errors import TorchferryError
+from torchferry.rewrite.file import Converted, FileConverter
+from torchferry.rewrite.header import SUPPORT_NAME
+from torchferry.rewrite.output import Output, Written
+from torchferry.rewrite.port import Surroundings
+from torchferry.scan.project import Outline, Project, outline
+from torchferry.scan.source import MAX_BYTES, SourceError, decode, too_large
+from torchferry.scan.tree import Entry, Tree, unreadable
+from torchferry.settings import Options
+from torchferry.targets import load_target
+from torchferry.targets.libraries import TORCH_LIBRARIES
+
+_PARALLEL_BYTES = 400_000
+_NATIVE_SUFFIXES = (".cu", ".cuh", ".cpp", ".cc", ".h", ".hpp")
+_TORCH_HEADER = re.compile(rb"#\s*include\s*[<\"](?:torch|ATen|c10|THC?)/")
+
+
+class Done(NamedTuple):
+    path: str
+    converted: Converted
+    is_changed: bool
+    written: Written | None
+    diff: str
+
+
+@dataclass(frozen=True)
+class Job:
+    root: Path
+    options: Options
+    project: Project
+    package: str
+    output: Output | None
+    wants_diff: bool
+
+    @classmethod
+    def prepare(
+        cls, tree: Tree, options: Options, output: Output | None, wants_diff: bool
+    ) -> "Job":
+        code = [entry for entry in tree.entries if entry.kind in ("python", "notebook")]
+        outlines = {entry.path: _outline(tree.root, entry) for entry in code}
+        own_name = tree.root.name if "__init__.py" in outlines else ""
+        project = Project(outlines, partial(_read, tree.root), TORCH_LIBRARIES, own_name)
+        taken = {entry.path.partition("/")[0].casefold() for entry in tree.entries}
+        package = SUPPORT_NAME
+        while package in taken or project.has_module(package):
+            package += "_"
+        return cls(tree.root, options, project, package, output, wants_diff)
+
+    def run(self, entries: list[Entry]) -> Iterator[Done]:
+        size = sum(entry.size for entry in entries if entry.kind == "python")
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
+        workers = min(cores, len(entries), 1 + size // _PARALLEL_BYTES)
+        if workers < 2:
+            yield from map(self.do, entries)
+            return
+        import multiprocessing
+        from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+        # Forked workers need no `if __name__ == "__main__"` in the caller's script.
+        context = multiprocessing.get_context("fork")
+        pool = ProcessPoolExecutor(workers, context, _start_worker, (self,))
+        try:
+            yield from pool.map(_do_in_worker, entries, chunksize=4)
+        except BrokenProcessPool:
+            raise TorchferryError(
+                "a worker process was killed, perhaps for lack of memory"
+            ) from None
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def do(self, entry: Entry) -> Done:
+        try:
+            converted = self._convert(entry)
+        except OSError as error:
+            return Done(
+                entry.path, Converted(findings=[unreadable(entry.path, error)]), False, None, ""
+            )
+        content, converted.content = converted.content, None
+        diff = (
+            _diff(entry.path, _read(self.root, entry.path), content)
+            if content and self.wants_diff
+            else ""
+        )
+        written = None
+        if self.output and entry.kind == "folder":
+            self.output.make_folder(entry.path)
+        elif self.output and entry.kind == "link":
+            written = self.output.link(entry.path, entry.link_to)
+        elif self.output:
+            written = self.output.write(entry.path, content or self.root / entry.path, entry.mode)
+        return Done(entry.path, converted, content is not None, written, diff)
+
+    def _convert(self, entry: Entry) -> Converted:
+        path, project = entry.path, self.project
+        if entry.kind not in ("python", "notebook"):
+            return self._audit_native(entry)
+        around = Surroundings(
+            package=self.package,
+            meets_tensors=path in project.meets_tensors,
+            project_has_tensors=bool(project.meets_tensors),
+            lends_torch=path in project.lends_torch,
+            is_imported=path in project.imported_by_others or path.endswith("__init__.py"),
+            owns=project.owns,
+        )
+        converter = FileConverter(path, self.options, around, partial(project.origin, path))
+        if entry.kind == "notebook":
+            return converter.notebook(_read(self.root, path))
+        if entry.size > MAX_BYTES:
+            return converter.refused(too_large())
+        return converter.python(_read(self.root, path))
+
+    def _audit_native(self, entry: Entry) -> Converted:
+        target = load_target(self.options.to)
+        is_native = entry.kind == "data" and entry.path.endswith(_NATIVE_SUFFIXES)
+        if is_native and target.framework and _TORCH_HEADER.search(_read(self.root, entry.path)):
+            message = (
+                "This extension is written against PyTorch's C++ API. Rewrite it as a custom"
+                f" operator of {target.title}, or in Python."
+            )
+            return Converted(findings=[about_file(entry.path, "native-extension", message)])
+        return Converted()
+
+
+_job: Job
+
+
+def _start_worker(job: Job) -> None:
+    global _job
+    _job = job
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent lets the files in hand finish.
+    gc.freeze()
+    gc.set_threshold(200_000)  # Syntax trees are big, short-lived and nearly free of cycles.
+
+
+def _do_in_worker(entry: Entry) -> Done:
+    return _job.do(entry)
+
+
+def _read(root: Path, path: str) -> bytes:
+    return (root / path).read_bytes()
+
+
+def _outline(root: Path, entry: Entry) -> Outline:
+    raw = b""
+    try:
+        with open(root / entry.path, "rb") as stream:
+            raw = stream.read(-1 if entry.kind == "notebook" else MAX_BYTES)
+        if entry.kind == "python":
+            return outline(decode(raw)[0])
+        from torchferry.scan.notebook import Notebook
+
+        return outline(Notebook(raw).source.data.decode())
+    except (OSError, SourceError):  # Reported when the file's turn comes.
+        return Outline(imports=("torch",) if b"torch" in raw.replace(b"\0", b"") else ())
+
+
+def _diff(path: str, old: bytes, new: bytes) -> str:
+    import difflib
+
+    before, after = ([line + "\n" for line in decode(raw)[0].split("\n")] for raw in (old, new))
+    for lines in (before, after):
+        last = lines.pop()
+        lines += [last + "\\ No newline at end of file\n"] if last != "\n" else []
+    return "".join(difflib.unified_diff(before, after, f"a/{path}", f"b/{path}"))

@@ -1,0 +1,208 @@
+"""Edits to the places that name a part of PyTorch."""
+
+import ast
+
+from torchferry.rewrite.port import Port
+from torchferry.scan.module import Use
+from torchferry.scan.scopes import Binding
+from torchferry.targets.support_index import Found
+
+_TENSOR_CLASSES = {
+    "torch.Tensor",
+    "torch.FloatTensor",
+    "torch.nn.Parameter",
+    "torch.nn.parameter.Parameter",
+}
+_IMPORTERS = {"importlib.import_module", "__import__"}
+
+
+class Names:
+    def __init__(self, port: Port) -> None:
+        self._port = port
+        self._module = port.module
+        self._plan = port.plan
+        self._uses = [use for use in port.module.uses if use.name.partition(".")[0] == "torch"]
+        self._added = self._added_by_user()
+        self.renames_torch = self._can_rename_torch()
+        # Import bindings for which a use has been reported, and those that a use still reads.
+        self.reported: set[ast.AST] = set()
+        self.read: set[ast.AST] = set()
+
+    def rewrite(self) -> None:
+        for use in self._uses:
+            self._rewrite(use)
+        self._guard_library_decorators()
+        self._report_string_imports()
+
+    def _can_rename_torch(self) -> bool:
+        """Only a `torch` that plain imports at the top level bind, and nothing else, is renamed."""
+        scopes, parents = self._module.scopes, self._module.parents
+        bindings = scopes.top.bindings.get("torch", [])
+        in_classes = any(
+            isinstance(binding.scope.node, ast.ClassDef)
+            for binding in scopes.all_bindings.get("torch", ())
+        )
+        return (
+            not in_classes
+            and all(b.imported == "torch" and b.scope is scopes.top for b in bindings)
+            and any(parents[parents[b.node]] is self._module.tree for b in bindings)
+        )
+
+    def _added_by_user(self) -> set[str]:
+        """Names that the file itself stores into PyTorch's namespaces."""
+        stores = ((use, self._module.parents[use.node]) for use in self._uses)
+        return {
+            f"{use.name}.{node.attr}" for use, node in stores if isinstance(node, ast.Attribute)
+        }
+
+    def _bindings(self, use: Use) -> list[Binding]:
+        variable = use.chain[0]
+        assert isinstance(variable, ast.Name)
+        return use.scope.lookup(variable.id)
+
+    def _rewrite(self, use: Use) -> None:
+        port = self._port
+        found, parts = port.index.find(use.name), use.name.split(".")
+        port.claimed.update(use.chain)
+        if use.through_assignment and found.covers <= use.bound:
+            return  # The assignment is the site.
+        api = ".".join(parts[: found.covers])
+        if found.path is None and api in self._added:
+            self._keep(use)
+        elif found.path is None:
+            self._refuse(use, found)
+        elif api in _TENSOR_CLASSES and self._is_base_class(use):
+            self._refuse_subclass(use, api)
+        elif use.certain and (direct := self._direct_name(use, api, found)):
+            self._plan.replace(use.node_for(found.covers), port.framework(use.node, direct))
+            self._plan.count(api, "direct")
+        elif not self._refuse_unbound_method(use, api, found):
+            self._report_patch(use)
+            self._plan.count(api, "support")
+            if (
+                use.certain
+                and list(found.path) != parts[1 : found.covers]
+                and found.covers > use.bound
+            ):
+                text = ".".join((port.support(use.node), *found.path))
+                self._plan.replace(use.node_for(found.covers), text)
+            else:
+                self._keep(use)
+
+    def _keep(self, use: Use) -> None:
+        """The import gives the variable its new meaning; only `torch` itself is spelt anew."""
+        variable, bindings = use.chain[0], self._bindings(use)
+        is_torch = isinstance(variable, ast.Name) and variable.id == "torch"
+        if is_torch and self.renames_torch and bindings[0].scope is self._module.scopes.top:
+            self._plan.replace(variable, self._port.support(variable))
+        else:
+            self.read.update(binding.node for binding in bindings)
+
+    def _direct_name(self, use: Use, api: str, found: Found) -> str | None:
+        target = self._port.target
+        is_whole = use.node_for(found.covers) is use.node
+        # A name that was imported by itself reads better as it is.
+        if found.covers <= use.bound or not is_whole or api in self._added:
+            return None
+        if isinstance(self._module.parents[use.node], ast.Attribute):
+            return None
+        if api in target.annotations and self._module.in_annotation(use.node):
+            return target.annotations[api]
+        if api in target.bare_calls and use.call and not (use.call.args or use.call.keywords):
+            return target.bare_calls[api]
+        return target.direct.get(api)
+
+    def _refuse(self, use: Use, found: Found) -> None:
+        port, bindings = self._port, self._bindings(use)
+        is_bound = port.index.find(".".join(use.name.split(".")[: use.bound])).path is None
+        if is_bound and any(self._module.is_guarded(binding.node) for binding in bindings):
+            return  # The import raises, and the code's own fallback runs.
+        reason = port.explain(use.name, found)
+        is_harmless = not use.certain or self._module.in_annotation(use.node)
+        self._plan.report(
+            use.node, "unsupported-api", use.name, reason, "warning" if is_harmless else None
+        )
+        self._plan.count(use.name, "manual")
+        self.reported.update(binding.node for binding in bindings)
+        is_decorator = self._module.is_decorator(use.node)
+        in_pattern = isinstance(self._module.parents[use.node], ast.pattern)
+        if not use.certain or in_pattern or (len(use.chain) == 1 and not is_decorator):
+            self._keep(use)
+        else:
+            self._stand_in(use.node, use.name, reason)
+
+    def _stand_in(self, node: ast.expr, api: str, reason: str) -> None:
+        maker = "unsupported_decorator" if self._module.is_decorator(node) else "unsupported"
+        self._plan.replace(node, self._port.placeholder(node, api, reason, maker))
+
+    def _is_base_class(self, use: Use) -> bool:
+        parent = self._module.parents[use.node]
+        return isinstance(parent, ast.ClassDef) and use.node in parent.bases
+
+    def _refuse_subclass(self, use: Use, api: str) -> None:
+        reason = (
+            f"A subclass of {api} cannot keep its type through {self._port.target.title} operations."
+            " Hold the tensor in an attribute of a plain class."
+        )
+        self._plan.report(use.node, "tensor-subclass", api, reason)
+        self._plan.count(api, "manual")
+        self._stand_in(use.node, api, reason)
+
+    def _refuse_unbound_method(self, use: Use, api: str, found: Found) -> bool:
+        index, method = self._port.index, use.name.removeprefix("torch.Tensor.")
+        if (
+            api != "torch.Tensor"
+            or method not in index.tensor["METHODS"]
+            or method.startswith("__")
+        ):
+            return False
+        if index.has_method(method):
+            return False
+        self._refuse(use, found)
+        return True
+
+    def _report_patch(self, use: Use) -> None:
+        store = self._module.parents[use.node]
+        if not isinstance(store, ast.Attribute) or use.name.startswith("torch.backends"):
+            return
+        api = f"{use.name}.{store.attr}"
+        self._port.claimed.add(store)
+        message = (
+            f"Replacing {api} changes the support package, whose own code and tensors may not see"
+            " the change. Call your version explicitly."
+        )
+        self._plan.report(store, "patched-torch", api, message)
+
+    def _guard_library_decorators(self) -> None:
+        """A library's placeholder raises when called, which a decorator is at import."""
+        port, module = self._port, self._module
+        for variable, bindings in module.scopes.all_bindings.items():
+            if not any(b.imported and port.foreign_library(b.imported) for b in bindings):
+                continue
+            for name, scope in module.scopes.names.get(variable, ()):
+                node: ast.expr = name
+                while isinstance(parent := module.parents[node], ast.Attribute):
+                    node = parent
+                    port.claimed.add(node)
+                dotted = module.resolve(node, scope) or ""
+                library = port.foreign_library(dotted)
+                if library and module.is_decorator(node):
+                    self._stand_in(node, dotted, port.explain_library(library))
+
+    def _report_string_imports(self) -> None:
+        module = self._module
+        for variable in ("importlib", "import_module", "__import__"):
+            for name, scope in module.scopes.names.get(variable, ()):
+                parent = module.parents[name]
+                node = parent if isinstance(parent, ast.Attribute) else name
+                call = module.call_of(node)
+                if (
+                    not call
+                    or not call.args
+                    or (module.resolve(node, scope) or variable) not in _IMPORTERS
+                ):
+                    continue
+                words = (n.value for n in ast.walk(call.args[0]) if isinstance(n, ast.Constant))
+                if any(str(word).partition(".")[0] == "torch" for word in words):
+                    message = "An import from a string is not converted. Write an import statement."
+                    self._plan.report(call, "dynamic-import", "torch", message)

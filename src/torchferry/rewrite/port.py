@@ -1,0 +1,101 @@
+"""What the passes over one file share: its plan, the target, and the names that edits may use."""
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from torchferry.rewrite.header import SUPPORT_NAME
+from torchferry.rewrite.plan import Plan
+from torchferry.scan.module import Module
+from torchferry.scan.source import Located
+from torchferry.targets import Target
+from torchferry.targets.libraries import library_of
+from torchferry.targets.support_index import Found, support_index
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What the rest of the project means for one file."""
+
+    package: str = SUPPORT_NAME
+    meets_tensors: bool = False
+    project_has_tensors: bool = False
+    lends_torch: bool = False
+    is_imported: bool = False
+    owns: Callable[[str], bool] = lambda name: False
+
+
+class Port:
+    def __init__(self, module: Module, plan: Plan, target: Target, around: Surroundings) -> None:
+        assert target.framework is not None
+        self.module = module
+        self.source = module.source
+        self.plan = plan
+        self.target = target
+        self.around = around
+        self.index = support_index(target.name)
+        self.support_variable = self._free_name(around.package)
+        self.framework_variable = self._free_name(target.framework)
+        # The offset of the first site that needs each of the two.
+        self.first_support: int | None = None
+        self.first_framework: int | None = None
+        # Nodes that are part of a dotted PyTorch name, and so are no tensor's attributes.
+        self.claimed: set[ast.AST] = set()
+
+    def support(self, node: Located) -> str:
+        """The variable that names the support package, for an edit at `node`."""
+        self.first_support = _earlier(self.first_support, self.source.start(node))
+        return self.support_variable
+
+    def framework(self, node: Located, dotted: str) -> str:
+        self.first_framework = _earlier(self.first_framework, self.source.start(node))
+        return self.framework_variable + dotted.removeprefix(self.target.framework or "")
+
+    def placeholder(self, node: Located, api: str, reason: str, maker: str = "unsupported") -> str:
+        """Code that stands in for `api` at `node`, and raises when it is used."""
+        strings = [p for _, p in self.module.ancestors(node) if isinstance(p, ast.JoinedStr)]
+        taken = self.source.text(strings[-1]) if strings else ""
+        quote = next((mark for mark in "\"'" if mark not in taken), None)
+        # Before Python 3.12 a field of an f-string can hold no backslash, nor the string's quotes.
+        plain = [text.translate({ord(mark): None for mark in "\"'\\#{}"}) for text in (api, reason)]
+        if quote is None:
+            arguments = [f"bytes({list(text.encode())}).decode()" for text in (plain[0], "")]
+        else:
+            arguments = [quote + text.encode("ascii", "replace").decode() + quote for text in plain]
+        return f"{self.support(node)}.{maker}({', '.join(arguments)})"
+
+    def foreign_library(self, dotted: str) -> str | None:
+        library = library_of(dotted)
+        return None if library is None or self.around.owns(library) else library
+
+    def explain(self, api: str, found: Found | None = None) -> str:
+        """Why a PyTorch name is not converted, and the next step."""
+        if found and found.limit:
+            return found.limit[0].upper() + found.limit[1:].rstrip(".") + "."
+        step = self._next_step(api) or f"Rewrite it with what `torchferry lookup {api}` lists."
+        return f"{api} has no counterpart on {self.target.title}. {step}"
+
+    def explain_library(self, library: str) -> str:
+        step = (
+            self._next_step(library)
+            or "Copy the code that you use into the project, or replace it."
+        )
+        return f"{library} needs PyTorch, so it cannot run on {self.target.title}. {step}"
+
+    def _next_step(self, dotted: str) -> str | None:
+        while dotted and dotted not in self.target.counterparts:
+            dotted = dotted.rpartition(".")[0]
+        return f"Use {self.target.counterparts[dotted]} instead." if dotted else None
+
+    def _free_name(self, module_name: str) -> str:
+        scopes, name = self.module.scopes, module_name
+        bindings = scopes.all_bindings.get(name, ())
+        if bindings and all(b.imported == name and b.scope is scopes.top for b in bindings):
+            return name
+        while name in scopes.all_bindings or name in scopes.names:
+            name += "_"
+        return name
+
+
+def _earlier(known: int | None, offset: int) -> int:
+    return offset if known is None else min(known, offset)

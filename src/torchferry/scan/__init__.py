@@ -1,0 +1,1 @@
+"""Files to uses of an API: imports, aliases, scopes, what is known of a receiver."""

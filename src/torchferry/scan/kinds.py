@@ -1,0 +1,258 @@
+"""What an expression can hold: surely a tensor, surely not, or either.
+
+The answer ignores the order of statements: a variable has the kinds of all its bindings.
+"""
+
+import ast
+import sys
+from enum import Flag, auto
+
+from torchferry.scan.module import Module
+from torchferry.scan.scopes import Binding, Comprehension, Scope
+
+_MAX_DEPTH = 40
+
+
+class Kind(Flag):
+    NUMBER = auto()
+    TEXT = auto()
+    CONTAINER = auto()
+    ARRAY = auto()
+    OBJECT = auto()
+    TENSOR = auto()
+    ANNOTATED = auto()  # Declared a tensor, which nothing enforces.
+    UNKNOWN = auto()
+
+
+_NOTHING = Kind(0)
+_TENSORS = Kind.TENSOR | Kind.ANNOTATED
+_MAYBE_TENSOR = _TENSORS | Kind.UNKNOWN
+
+
+def _table(**words: str) -> dict[str, Kind]:
+    return {word: Kind[kind] for kind, text in words.items() for word in text.split()}
+
+
+_BUILTINS = _table(
+    NUMBER="int float complex bool len ord hash id isinstance hasattr",
+    TEXT="str bytes repr chr format input hex bin",
+    CONTAINER="list tuple dict set frozenset sorted bytearray",
+    OBJECT="super open range zip enumerate map filter type object slice",
+)
+_TENSOR_FUNCTIONS = frozenset(
+    ["tensor", "as_tensor", "from_numpy", "zeros", "ones", "empty", "full", "rand", "randn", "randint", "randperm", "arange", "linspace", "eye", "zeros_like", "ones_like", "empty_like", "full_like", "rand_like", "randn_like", "cat", "concat", "stack", "matmul", "mm", "bmm", "einsum", "exp", "log", "sqrt", "abs", "sigmoid", "tanh", "relu", "softmax", "log_softmax", "sum", "mean", "clamp", "flatten", "reshape", "transpose", "squeeze", "unsqueeze", "gather", "linear", "conv1d", "conv2d", "conv3d", "gelu", "silu", "pad", "interpolate", "normalize", "dropout", "cross_entropy", "mse_loss", "Tensor", "FloatTensor", "LongTensor"]
+)
+_TENSOR_METHODS = frozenset(
+    ["view", "reshape", "permute", "transpose", "contiguous", "flatten", "squeeze", "unsqueeze", "expand", "repeat", "clone", "detach", "float", "double", "half", "long", "to", "cpu", "cuda", "sum", "mean", "abs", "exp", "log", "sqrt", "softmax", "sigmoid", "t"]
+)
+# Other NumPy functions hand a tensor back when they are given one.
+_ARRAY_FUNCTIONS = frozenset(
+    ["array", "asarray", "ascontiguousarray", "zeros", "ones", "empty", "full", "arange", "linspace", "eye", "zeros_like", "ones_like", "concatenate", "stack", "vstack", "hstack", "frombuffer", "fromfile", "loadtxt", "memmap"]
+)
+_ARRAY_METHODS = frozenset(
+    ["astype", "reshape", "transpose", "copy", "flatten", "ravel", "squeeze", "sum", "mean", "max", "min"]
+)
+_TEXT_METHODS = frozenset(
+    ["format", "join", "strip", "lstrip", "rstrip", "lower", "upper", "replace", "decode", "encode"]
+)
+_PLAIN_MODULES = {"math": Kind.NUMBER, "time": Kind.OBJECT, "re": Kind.OBJECT}
+_PLAIN_FUNCTIONS = _table(
+    NUMBER="time.time time.perf_counter time.monotonic random.random random.randint",
+    TEXT="os.path.join os.path.basename os.path.dirname os.path.abspath os.getcwd json.dumps",
+    CONTAINER="""collections.OrderedDict collections.defaultdict collections.deque
+        collections.Counter os.listdir glob.glob torch.nn.ModuleList torch.nn.ParameterList""",
+    OBJECT="pathlib.Path argparse.ArgumentParser logging.getLogger PIL.Image.open",
+    UNKNOWN="math.prod",
+)
+
+
+def may_be_tensor(kind: Kind) -> bool:
+    return bool(kind & _MAYBE_TENSOR)
+
+
+def looks_like_tensor(kind: Kind) -> bool:
+    return bool(kind) and kind in _TENSORS
+
+
+class Kinds:
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._variables: dict[Binding, Kind] = {}
+        self._depth = 0
+
+    def of(self, node: ast.AST, scope: Scope) -> Kind:
+        if self._depth > _MAX_DEPTH:
+            return Kind.UNKNOWN
+        self._depth += 1
+        kind = self._of(node, scope)
+        self._depth -= 1
+        return kind
+
+    def _of(self, node: ast.AST, scope: Scope) -> Kind:
+        match node:
+            case ast.Name():
+                return self._variable(node.id, scope)
+            case ast.Attribute():
+                return self._attribute(node, scope)
+            case ast.Call():
+                return self._call(node, scope)
+            case ast.Constant(value=str() | bytes()) | ast.JoinedStr():
+                return Kind.TEXT
+            case ast.Constant(value=int() | float() | complex()) | ast.UnaryOp(op=ast.Not()):
+                return Kind.NUMBER
+            case ast.Constant() | ast.Lambda():
+                return Kind.OBJECT
+            case ast.BinOp():
+                return self._operation(self.of(node.left, scope), node.op, node.right, scope)
+            case ast.UnaryOp():
+                return self.of(node.operand, scope)
+            case ast.IfExp():
+                return self.of(node.body, scope) | self.of(node.orelse, scope)
+            case ast.Subscript():
+                return self._item(node, scope)
+        if isinstance(node, ast.List | ast.Tuple | ast.Dict | ast.Set | Comprehension):
+            return Kind.CONTAINER
+        return Kind.UNKNOWN
+
+    def _variable(self, name: str, scope: Scope) -> Kind:
+        bindings = scope.lookup(name)
+        if not bindings:
+            return Kind.OBJECT if name in _BUILTINS else Kind.UNKNOWN
+        key = bindings[0]
+        if key not in self._variables:
+            self._solve(key, bindings)
+        return self._variables[key]
+
+    def _solve(self, key: Binding, bindings: list[Binding]) -> None:
+        """Widen a guess until it holds. What was worked out from a wrong guess is forgotten."""
+        variables = self._variables
+        settled = len(variables) + 1
+        variables[key] = _NOTHING
+        while True:
+            kind = guess = variables[key]
+            for binding in sorted(bindings, key=lambda each: not isinstance(each.node, ast.arg)):
+                kind |= self._binding(binding)
+                if Kind.UNKNOWN in kind:
+                    kind = Kind.UNKNOWN
+                    break
+            variables[key] = kind
+            if kind == guess:
+                return
+            for other in list(variables)[settled:] if len(variables) > settled else ():
+                if variables[other] != Kind.UNKNOWN:
+                    del variables[other]
+            if kind == Kind.UNKNOWN:
+                return
+
+    def _binding(self, binding: Binding) -> Kind:
+        node, module = binding.node, self._module
+        parent = module.parents.get(node)
+        if binding.imported:
+            root = binding.imported.partition(".")[0]
+            is_plain = isinstance(parent, ast.Import) or root in sys.stdlib_module_names
+            return Kind.OBJECT if is_plain or root in ("torch", "numpy") else Kind.UNKNOWN
+        if isinstance(node, ast.arg):
+            return self._parameter(node, binding.scope)
+        if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.ExceptHandler):
+            return Kind.OBJECT
+        if not isinstance(node, ast.Name) or (binding.scope.parent is None and module.is_dynamic):
+            return Kind.UNKNOWN
+        if isinstance(parent, ast.AugAssign):
+            left = self._variable(node.id, binding.scope)
+            return self._operation(left, parent.op, parent.value, binding.scope)
+        if isinstance(parent, ast.Assign | ast.AnnAssign):
+            return self.of(parent.value, binding.scope) if parent.value else _NOTHING
+        if isinstance(parent, ast.For | ast.comprehension):
+            return (
+                Kind.NUMBER
+                if self._calls_builtin(parent.iter, "range", binding.scope)
+                else Kind.UNKNOWN
+            )
+        return _NOTHING if isinstance(parent, ast.Delete) else Kind.UNKNOWN
+
+    def _parameter(self, node: ast.arg, scope: Scope) -> Kind:
+        function, outer = scope.node, scope.parent
+        assert outer and isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda)
+        args = function.args
+        if node is args.vararg or node is args.kwarg:
+            return Kind.CONTAINER
+        is_first = [*args.posonlyargs, *args.args][:1] == [node]
+        if is_first and node.arg in ("self", "cls") and isinstance(outer.node, ast.ClassDef):
+            return Kind.OBJECT
+        if node.annotation and self._module.resolve(node.annotation, outer) == "torch.Tensor":
+            return Kind.ANNOTATED
+        return Kind.UNKNOWN
+
+    def _operation(self, left: Kind, op: ast.operator, operand: ast.expr, scope: Scope) -> Kind:
+        if not left:
+            return left
+        if left in Kind.TEXT | Kind.CONTAINER and isinstance(op, ast.Add | ast.Mod | ast.BitOr):
+            return left
+        right = self.of(operand, scope)
+        both = left | right
+        if not may_be_tensor(both):
+            return both & ~Kind.NUMBER or both
+        if both in _TENSORS | Kind.NUMBER and (left in _TENSORS or right in _TENSORS):
+            return both & _TENSORS
+        return Kind.UNKNOWN
+
+    def _attribute(self, node: ast.Attribute, scope: Scope) -> Kind:
+        root = (self._module.resolve(node, scope) or "").partition(".")[0]
+        if root in sys.stdlib_module_names or root in ("numpy", "torch"):
+            return Kind.OBJECT
+        if node.attr in ("shape", "ndim", "T"):
+            owner = self.of(node.value, scope)
+            if owner in _TENSORS | Kind.ARRAY:
+                return (
+                    owner and {"shape": Kind.CONTAINER, "ndim": Kind.NUMBER, "T": owner}[node.attr]
+                )
+        return Kind.UNKNOWN
+
+    def _item(self, node: ast.Subscript, scope: Scope) -> Kind:
+        owner = self.of(node.value, scope)
+        if owner in _TENSORS | Kind.TEXT | Kind.ARRAY:
+            return owner
+        if owner == Kind.CONTAINER and isinstance(node.slice, ast.Slice):
+            return owner
+        return Kind.UNKNOWN
+
+    def _call(self, node: ast.Call, scope: Scope) -> Kind:
+        function = node.func
+        if isinstance(function, ast.Name) and not scope.lookup(function.id):
+            return _BUILTINS.get(function.id, Kind.UNKNOWN)
+        dotted = self._module.resolve(function, scope)
+        if dotted:
+            return self._imported_call(dotted, node, scope)
+        if not isinstance(function, ast.Attribute):
+            return Kind.UNKNOWN
+        method = function.attr
+        if method in ("numpy", "astype"):
+            return Kind.ARRAY
+        if method in _TENSOR_METHODS or method in _ARRAY_METHODS or method in _TEXT_METHODS:
+            owner = self.of(function.value, scope)
+            if (
+                (owner in _TENSORS and method in _TENSOR_METHODS)
+                or (owner == Kind.ARRAY and method in _ARRAY_METHODS)
+                or (owner == Kind.TEXT and method in _TEXT_METHODS)
+                or not owner
+            ):
+                return owner
+        return Kind.UNKNOWN
+
+    def _imported_call(self, dotted: str, node: ast.Call, scope: Scope) -> Kind:
+        namespace, _, name = dotted.rpartition(".")
+        if dotted in _PLAIN_FUNCTIONS:
+            return _PLAIN_FUNCTIONS[dotted]
+        if namespace in ("torch", "torch.nn.functional") and name in _TENSOR_FUNCTIONS:
+            return Kind.TENSOR
+        if namespace == "numpy" and name in _ARRAY_FUNCTIONS:
+            return Kind.ARRAY
+        if namespace in ("numpy", "numpy.random") and name != "load":
+            arguments = [*node.args, *(keyword.value for keyword in node.keywords)]
+            if not any(may_be_tensor(self.of(argument, scope)) for argument in arguments):
+                return Kind.ARRAY
+        return _PLAIN_MODULES.get(namespace, Kind.UNKNOWN)
+
+    def _calls_builtin(self, node: ast.expr, name: str, scope: Scope) -> bool:
+        function = node.func if isinstance(node, ast.Call) else None
+        return isinstance(function, ast.Name) and function.id == name and not scope.lookup(name)

@@ -1,0 +1,212 @@
+"""How a project's files import each other.
+
+Imports are found with regular expressions, so that a big tree is parsed once and not twice.
+"""
+
+import posixpath
+import re
+import sys
+from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
+
+from torchferry.scan import torch_names
+from torchferry.scan.module import Module
+from torchferry.scan.source import Source, SourceError, decode, parse
+
+_NOT_CODE = re.compile(
+    r'''#[^\n]*|"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"""|"[^"\\\n]*(?:\\.[^"\\\n]*)*"'''
+    r"""|'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''|'[^'\\\n]*(?:\\.[^'\\\n]*)*'""",
+    re.DOTALL,
+)
+_IMPORT = re.compile(r"import\b[ \t]*(\([^)]*\)|[^\n;]*)")
+_BEFORE_IMPORT = re.compile(r"(?:^|[;:])\s*(?:from\b\s*([\w. ]+?)\s*)?$")
+_TORCH_WORD = re.compile(r"torch\b(?<!\wtorch)")
+_TENSORS_COMMENT = re.compile(r"#\s*torchferry:\s*tensors\b")
+
+
+class Outline(NamedTuple):
+    """A file's imports, as absolute or relative dotted names."""
+
+    imports: tuple[str, ...] = ()
+    bound: dict[str, str] = {}
+    stars: tuple[str, ...] = ()
+    borrows_torch: bool = False  # Reads a `torch` that another of the project's files imported.
+    declares_tensors: bool = False
+
+
+def outline(text: str) -> Outline:
+    code = _NOT_CODE.sub("", text.replace("\r\n", "\n").replace("\r", "\n")).replace("\\\n", " ")
+    imports, stars, bound, mentions, has_own_torch = [], [], {}, 0, False
+    for match in _IMPORT.finditer(code):
+        before = code[code.rfind("\n", 0, match.start()) + 1 : match.start()]
+        head = _BEFORE_IMPORT.search(before[-300:])
+        if not head:
+            continue
+        module = (head[1] or "").replace(" ", "")
+        prefix = module + "." if module.strip(".") else module
+        mentions += len(_TORCH_WORD.findall(module if module else match[1]))
+        for words in filter(None, map(str.split, match[1].strip("()").split(","))):
+            if words[0] == "*":
+                stars.append(module)
+                imports.append(module)
+                continue
+            imports.append(prefix + words[0])
+            if module or len(words) > 1:
+                bound[words[-1]] = prefix + words[0]
+            else:
+                root = words[0].partition(".")[0]
+                bound[root] = root
+                has_own_torch |= root == "torch" and not before
+    borrows = ".torch" in code or (not has_own_torch and len(_TORCH_WORD.findall(code)) > mentions)
+    declares = "torchferry" in text and bool(_TENSORS_COMMENT.search(text))
+    return Outline(tuple(imports), bound, tuple(stars), borrows, declares)
+
+
+class Project:
+    """`package` is the input folder's own name, if that folder is itself a package."""
+
+    def __init__(
+        self,
+        outlines: dict[str, Outline],
+        read: Callable[[str], bytes],
+        libraries: Collection[str],
+        package: str = "",
+    ) -> None:
+        self._outlines = outlines
+        self._read = read
+        self._package = package
+        self._exports: dict[str, dict[str, str]] = {}
+        self._by_name: dict[str, list[tuple[str, str]]] = {}
+        for path in outlines:
+            self._register(path)
+        imported = {path: self._imported_files(path) for path in outlines}
+        importers: dict[str, set[str]] = {path: set() for path in outlines}
+        for path, files in imported.items():
+            for file in files:
+                importers[file].add(path)
+        sources = [path for path in outlines if self._uses_torch(path, libraries)]
+        self.imported_by_others = {path for path in outlines if importers[path] - {path}}
+        # Tensors flow up to whatever imports their maker, and down to all that those import.
+        self.meets_tensors = _closure(_closure(sources, importers), imported)
+        borrowed = (imported[path] for path in outlines if outlines[path].borrows_torch)
+        self.lends_torch = _closure((file for files in borrowed for file in files), imported)
+
+    def has_module(self, name: str) -> bool:
+        """Whether any file is, or imports, a top-level module of this name."""
+        return name in self._by_name or any(
+            imported.partition(".")[0] == name
+            for each in self._outlines.values()
+            for imported in each.imports
+        )
+
+    def owns(self, name: str) -> bool:
+        """Whether `import name` finds the project's own code rather than a library."""
+        return any(not self._is_package(home) for home, _ in self._by_name.get(name, ()))
+
+    def origin(self, importer: str, dotted: str) -> str | None:
+        """Follow re-exports: `.common.nn` may be `torch.nn`. None if the name is not PyTorch's."""
+        return self._follow(importer, dotted, set())
+
+    def _follow(self, importer: str, dotted: str, seen: set[tuple[str, str]]) -> str | None:
+        if dotted.partition(".")[0] == "torch":
+            return dotted
+        module, name = _split(dotted)
+        for path in self._find(importer, module)[:1]:
+            if (path, name) in seen:
+                return None
+            seen.add((path, name))
+            found = self._outlines[path]
+            candidates = [found.bound[name]] if name in found.bound else []
+            for star in () if name.startswith("_") else found.stars:
+                if star.partition(".")[0] != "torch" or name in torch_names.star_names(star):
+                    candidates.append(star + ("" if star.endswith(".") else ".") + name)
+            for candidate in candidates:
+                origin = self._follow(path, candidate, seen)
+                if origin and self._confirms(path, name, candidate, name not in found.bound):
+                    return origin
+        return None
+
+    def _confirms(self, path: str, name: str, imported: str, by_star: bool) -> bool:
+        """Parse the file to see that the import is at its top level and the name's one binding."""
+        if path not in self._exports:
+            try:
+                data = decode(self._read(path))[0].encode()
+                bindings = Module(path, Source(data, parse(data))).scopes.top.bindings
+            except (SourceError, OSError):
+                return False
+            self._exports[path] = {
+                variable: each[0].imported if len({b.imported for b in each}) == 1 else ""
+                for variable, each in bindings.items()
+            }
+        return self._exports[path].get(name, imported if by_star else "") == imported
+
+    def _is_package(self, folder: str) -> bool:
+        return posixpath.join(folder, "__init__.py") in self._outlines
+
+    def _register(self, path: str) -> None:
+        if not path.endswith(".py"):
+            return
+        parts = path.removesuffix(".py").split("/")
+        if parts[-1] == "__init__":
+            parts.pop()
+        # A script may put any folder on sys.path, so a file answers to every tail of its path.
+        for index in range(len(parts)):
+            entry = ("/".join(parts[:index]), path)
+            self._by_name.setdefault(".".join(parts[index:]), []).append(entry)
+        if self._package:
+            self._by_name.setdefault(".".join([self._package, *parts]), []).append(("..", path))
+
+    def _find(self, importer: str, module: str) -> list[str]:
+        """The files that a module's name may mean, the nearest first."""
+        folder = posixpath.dirname(importer)
+        if module.startswith("."):
+            name = module.lstrip(".")
+            ups = [".."] * (len(module) - len(name) - 1)
+            base = posixpath.normpath(posixpath.join(folder, *ups, *name.split(".")))
+            options = [posixpath.normpath(base + "/__init__.py"), base + ".py"]
+            return [path for path in options if path in self._outlines]
+        entries = self._by_name.get(module)
+        if not entries:
+            return []
+        near = [e for e in entries if e[0] in ("", "..") or (folder + "/").startswith(e[0] + "/")]
+        if module.partition(".")[0] in sys.stdlib_module_names:
+            return [path for home, path in near if not self._is_package(home)]
+        return [path for _, path in sorted(near or entries, key=lambda entry: -len(entry[0]))]
+
+    def _imported_files(self, path: str) -> set[str]:
+        files = set()
+        for dotted in self._outlines[path].imports:
+            found = self._find(path, dotted)
+            while not found and dotted.strip("."):
+                dotted = _split(dotted)[0]
+                found = self._find(path, dotted)
+            files.update(found)
+            if found and dotted.strip(".") and "." in dotted.lstrip("."):
+                files.update(self._find(path, dotted.partition(".")[0]))  # `import a.b` binds `a`.
+        return files
+
+    def _uses_torch(self, path: str, libraries: Collection[str]) -> bool:
+        found = self._outlines[path]
+        roots = {dotted.partition(".")[0] for dotted in found.imports}
+        return (
+            found.declares_tensors
+            or "torch" in roots
+            or any(root in libraries and not self.owns(root) for root in roots)
+        )
+
+
+def _split(dotted: str) -> tuple[str, str]:
+    """`a.b` to `a` and `b`; `..b` to `..` and `b`."""
+    name = dotted.rpartition(".")[2]
+    module = dotted.removesuffix(name)
+    return (module[:-1] if module.strip(".") else module), name
+
+
+def _closure(start: Iterable[str], edges: dict[str, set[str]]) -> set[str]:
+    reached = set(start)
+    pending = list(reached)
+    while pending:
+        new = edges[pending.pop()] - reached
+        reached |= new
+        pending.extend(new)
+    return reached

@@ -1,0 +1,42 @@
+"""What a target is. Each has a package here, with its rules in a `TARGET`."""
+
+import importlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from torchferry.errors import TorchferryError
+from torchferry.rewrite.plan import Plan
+from torchferry.scan.module import Module
+from torchferry.settings import TARGETS, Options
+
+# Sees every parsed file, after the port's own edits are planned, and adds findings or edits.
+Audit = Callable[[Module, Options, Plan], None]
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    title: str
+    # The module that direct rules name. None if the code stays PyTorch: then only audits run.
+    framework: str | None
+    # PyTorch's dotted name to the framework's, where they are the same for every input.
+    direct: Mapping[str, str] = field(default_factory=dict)
+    # The same, for names that are the same only in an annotation.
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    # The same, for calls with no arguments.
+    bare_calls: Mapping[str, str] = field(default_factory=dict)
+    # A library, or a prefix of PyTorch's names, to what a person would use in its place.
+    counterparts: Mapping[str, str] = field(default_factory=dict)
+    # Packages besides torch whose uses the audits want in `Module.uses`.
+    roots: tuple[str, ...] = ()
+    audits: tuple[Audit, ...] = ()
+    # With no framework: a folder to copy as the support package, for `Plan.import_support`.
+    package: Path | None = None
+
+
+def load_target(name: str) -> Target:
+    if name not in TARGETS:
+        raise TorchferryError(f"unknown target {name!r}; choose from {', '.join(TARGETS)}")
+    target: Target = importlib.import_module(f"{__name__}.{name}").TARGET
+    return target

@@ -1,0 +1,6 @@
+"""Paddle 1.8, the last with the fluid API."""
+
+from torchferry.targets import Target
+from torchferry.targets.python37 import audit_syntax
+
+TARGET = Target(name="fluid", title="Paddle 1.8", framework="paddle", audits=(audit_syntax,))
