@@ -29,7 +29,7 @@ def write_tree(folder, files):
 
 
 def run_script(script, *arguments, cwd=None, python=sys.executable):
-    """Run a converted script where PyTorch and torchferry cannot be imported; returns its output."""
+    """Run a converted script where PyTorch and torchferry cannot be imported. Returns stdout."""
     return _run(python, "script", script, *arguments, cwd=cwd)
 
 

@@ -96,7 +96,7 @@ class FileConverter:
         elif self.around.project_has_tensors and (call := Methods(port).first_risky_call()):
             message = (
                 "No import links this file to PyTorch, so it is unchanged, but this method differs"
-                " on the target. If tensors reach the file, add the comment `# torchferry: tensors`."
+                " on the target. If tensors reach it, add the comment `# torchferry: tensors`."
             )
             port.plan.report(call, "untraced-tensors", f"torch.Tensor.{call.attr}", message)
         Imports(port, names).rewrite()

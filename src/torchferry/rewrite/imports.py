@@ -61,7 +61,7 @@ class Imports:
                 self._write(node, (at_anchor if node is anchor else []) + lines)
 
     def _statement(self, node: _Statement, scope: Scope) -> list[str] | None:
-        """The statements that replace `node`, or None if it stays. "" stands for the node itself."""
+        """What replaces `node`, or None if it stays. "" stands for the statement itself."""
         if isinstance(node, ast.Import):
             parts = [self._plain(node, alias, scope) for alias in node.names]
             if all(part is None for part in parts):

@@ -85,6 +85,8 @@ class Job:
         try:
             converted = self._convert(entry)
         except OSError as error:
+            if error.filename != str(self.root / entry.path):
+                raise
             return Done(
                 entry.path, Converted(findings=[unreadable(entry.path, error)]), False, None, ""
             )

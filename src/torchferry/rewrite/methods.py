@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from torchferry.rewrite.port import Port
+from torchferry.scan import words
 from torchferry.scan.kinds import Kind, Kinds, looks_like_tensor, may_be_tensor
 from torchferry.scan.scopes import Scope
 
@@ -29,10 +30,8 @@ _CLOSERS = re.compile(rb"(?:" + _GAP + rb"\))*")
 _OPERATOR = re.compile(rb"(?:[\s\\)]|#[^\r\n]*)*([-+*/%@&|^<>]+=)")
 _METHOD_CALL = re.compile(rb"\.\w+\(")
 # Tensor methods that are far more often something else's, when nothing shows a tensor.
-_COMMON_ELSEWHERE = frozenset(
-    ["values", "indices", "resize", "rename", "names", "storage", "coalesce", "put", "geometric_", "map_", "module_load"]
-)
-_TAKES_NO_TEXT = frozenset(["split", "max", "min", "sort", "size", "view", "add", "count", "index", "resize"])
+_COMMON_ELSEWHERE = words("values indices resize rename names storage coalesce put")
+_TAKES_NO_TEXT = words("split max min sort size view add count index resize")
 
 
 class Methods:

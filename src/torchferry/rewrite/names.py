@@ -141,7 +141,7 @@ class Names:
 
     def _refuse_subclass(self, use: Use, api: str) -> None:
         reason = (
-            f"A subclass of {api} cannot keep its type through {self._port.target.title} operations."
+            f"A subclass of {api} cannot keep its type on {self._port.target.title}."
             " Hold the tensor in an attribute of a plain class."
         )
         self._plan.report(use.node, "tensor-subclass", api, reason)

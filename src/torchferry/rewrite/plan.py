@@ -76,7 +76,7 @@ class Plan:
             )
 
     def import_support(self, *statements: str) -> None:
-        """Open the file with the line that finds `self.package`, then `statements`. Call it once."""
+        """Open the file with the line that finds `package`, then `statements`. Call it once."""
         self.needs_support = True
         offset, text = header(self._module, [locator(self._module, self.package), *statements])
         self._edits.append(_Edit(offset, _INSERT, -1, offset, text))

@@ -7,6 +7,7 @@ import ast
 import sys
 from enum import Flag, auto
 
+from torchferry.scan import words
 from torchferry.scan.module import Module
 from torchferry.scan.scopes import Binding, Comprehension, Scope
 
@@ -29,8 +30,8 @@ _TENSORS = Kind.TENSOR | Kind.ANNOTATED
 _MAYBE_TENSOR = _TENSORS | Kind.UNKNOWN
 
 
-def _table(**words: str) -> dict[str, Kind]:
-    return {word: Kind[kind] for kind, text in words.items() for word in text.split()}
+def _table(**texts: str) -> dict[str, Kind]:
+    return {word: Kind[kind] for kind, text in texts.items() for word in text.split()}
 
 
 _BUILTINS = _table(
@@ -39,22 +40,24 @@ _BUILTINS = _table(
     CONTAINER="list tuple dict set frozenset sorted bytearray",
     OBJECT="super open range zip enumerate map filter type object slice",
 )
-_TENSOR_FUNCTIONS = frozenset(
-    ["tensor", "as_tensor", "from_numpy", "zeros", "ones", "empty", "full", "rand", "randn", "randint", "randperm", "arange", "linspace", "eye", "zeros_like", "ones_like", "empty_like", "full_like", "rand_like", "randn_like", "cat", "concat", "stack", "matmul", "mm", "bmm", "einsum", "exp", "log", "sqrt", "abs", "sigmoid", "tanh", "relu", "softmax", "log_softmax", "sum", "mean", "clamp", "flatten", "reshape", "transpose", "squeeze", "unsqueeze", "gather", "linear", "conv1d", "conv2d", "conv3d", "gelu", "silu", "pad", "interpolate", "normalize", "dropout", "cross_entropy", "mse_loss", "Tensor", "FloatTensor", "LongTensor"]
-)
-_TENSOR_METHODS = frozenset(
-    ["view", "reshape", "permute", "transpose", "contiguous", "flatten", "squeeze", "unsqueeze", "expand", "repeat", "clone", "detach", "float", "double", "half", "long", "to", "cpu", "cuda", "sum", "mean", "abs", "exp", "log", "sqrt", "softmax", "sigmoid", "t"]
-)
+_TENSOR_FUNCTIONS = words("""
+    tensor as_tensor from_numpy zeros ones empty full rand randn randint randperm arange linspace
+    eye zeros_like ones_like empty_like full_like rand_like randn_like cat concat stack matmul mm
+    bmm einsum exp log sqrt abs sigmoid tanh relu softmax log_softmax sum mean clamp flatten
+    reshape transpose squeeze unsqueeze gather linear conv1d conv2d conv3d gelu silu pad
+    interpolate normalize dropout cross_entropy mse_loss Tensor FloatTensor LongTensor
+""")
+_TENSOR_METHODS = words("""
+    view reshape permute transpose contiguous flatten squeeze unsqueeze expand repeat clone detach
+    float double half long to cpu cuda sum mean abs exp log sqrt softmax sigmoid t
+""")
 # Other NumPy functions hand a tensor back when they are given one.
-_ARRAY_FUNCTIONS = frozenset(
-    ["array", "asarray", "ascontiguousarray", "zeros", "ones", "empty", "full", "arange", "linspace", "eye", "zeros_like", "ones_like", "concatenate", "stack", "vstack", "hstack", "frombuffer", "fromfile", "loadtxt", "memmap"]
-)
-_ARRAY_METHODS = frozenset(
-    ["astype", "reshape", "transpose", "copy", "flatten", "ravel", "squeeze", "sum", "mean", "max", "min"]
-)
-_TEXT_METHODS = frozenset(
-    ["format", "join", "strip", "lstrip", "rstrip", "lower", "upper", "replace", "decode", "encode"]
-)
+_ARRAY_FUNCTIONS = words("""
+    array asarray ascontiguousarray zeros ones empty full arange linspace eye zeros_like ones_like
+    concatenate stack vstack hstack frombuffer fromfile loadtxt memmap
+""")
+_ARRAY_METHODS = words("astype reshape transpose copy flatten ravel squeeze sum mean max min")
+_TEXT_METHODS = words("format join strip lstrip rstrip lower upper replace decode encode")
 _PLAIN_MODULES = {"math": Kind.NUMBER, "time": Kind.OBJECT, "re": Kind.OBJECT}
 _PLAIN_FUNCTIONS = _table(
     NUMBER="time.time time.perf_counter time.monotonic random.random random.randint",

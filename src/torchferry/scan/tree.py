@@ -10,11 +10,13 @@ from torchferry.codes import about_file
 from torchferry.errors import TorchferryError
 from torchferry.findings import Finding
 from torchferry.manifest import FILE_NAME
+from torchferry.scan import words
 
 MAX_COPIED_BYTES = 256 * 2**20
-_TOOL_FOLDERS = frozenset(
-    [".git", ".hg", ".svn", "__pycache__", ".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".tox", ".nox", ".eggs", "node_modules"]
-)
+_TOOL_FOLDERS = words("""
+    .git .hg .svn __pycache__ .ipynb_checkpoints .mypy_cache .pytest_cache .ruff_cache .tox .nox
+    .eggs node_modules
+""")
 _Matcher = Callable[[str], bool | None]
 
 

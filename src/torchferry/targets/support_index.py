@@ -23,7 +23,7 @@ _MODULE_ATTRIBUTES = {"__name__", "__file__", "__dict__", "__doc__", "__path__"}
 
 
 class Found(NamedTuple):
-    """The first `covers` parts of a PyTorch name are `path` in the package; the rest are attributes.
+    """The first `covers` parts of a PyTorch name are `path` in the package; then come attributes.
 
     If `path` is None, part number `covers` is the first that the package lacks.
     """
@@ -110,7 +110,7 @@ def _walk(parts: _Parts) -> Found:
     module: _Parts = ()
     for count, part in enumerate(parts[1:], 2):
         names = _namespace(module)
-        inner = names[part] if part in names else (*module, part)
+        inner = names.get(part, (*module, part))
         if part in _MODULE_ATTRIBUTES:
             return Found(parts[1 : count - 1], count - 1, is_module=True)
         if inner is not None and _file_of(inner):
