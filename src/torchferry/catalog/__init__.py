@@ -1,0 +1,1 @@
+"""What each target supports: documented by its vendor, or measured by `probe`."""

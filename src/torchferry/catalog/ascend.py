@@ -1,0 +1,117 @@
+"""What Ascend documents about each PyTorch API under torch_npu. None of it is measured."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from torchferry.catalog.tables import Row, Table, parse_version, releases, shipped
+
+CHIPS = ("A2", "A3", "950DT")
+CHIP_NAMES = {"A2": "Atlas A2", "A3": "Atlas A3", "950DT": "Ascend 950DT"}
+DTYPES = (
+    *("bfloat16", "float16", "float32", "float64", "uint8", "int8", "int16", "int32", "int64"),
+    *("bool", "complex64", "complex128"),
+)
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A vendor's note, summarised. `when` is a test of a call's arguments, where one can tell."""
+
+    text: str
+    when: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One API. `row` has the columns that the importer writes."""
+
+    row: Row
+
+    @property
+    def api(self) -> str:
+        return self.row["api"]
+
+    @property
+    def private(self) -> bool:
+        return self.row["kind"] == "private"
+
+    @property
+    def scaling(self) -> list[str]:
+        """The scaling types that a scaled matmul accepts."""
+        return self.row["scaling"].split(",") if self.row["scaling"] else []
+
+    @property
+    def limits(self) -> list[Limit]:
+        if not self.row["note"]:
+            return []
+        return limits().get(self.api, [Limit("Ascend's page has a note on it.", "")])
+
+    def runs_on(self, chip: str) -> bool:
+        return self.row[chip] == "yes"
+
+    def dtypes(self, chip: str) -> dict[str, list[str]]:
+        """The documented dtypes of each argument that has a list. The first is the main input."""
+        lists = dict(item.split("=") for item in self.row["dtypes"].split())
+        allowed = {argument: names.split(",") for argument, names in lists.items()}
+        for sign, names in re.findall(rf"{chip}([+-])(\S+)", self.row["dtype_changes"]):
+            allowed = allowed or {"input": list(DTYPES)}
+            main, changed = next(iter(allowed)), names.split(",")
+            kept = [name for name in allowed[main] if name not in changed]
+            allowed[main] = kept + changed if sign == "+" else kept
+        return allowed
+
+
+class Catalog:
+    """The table for one PyTorch release."""
+
+    def __init__(self, table: Table) -> None:
+        self.source = table.credit
+        self.version = table.about["version"]
+        self.entries = {row["api"]: Entry(row) for row in table.rows}
+        self._by_spelling = {
+            spelling: entry for entry in self.entries.values() for spelling in _spellings(entry)
+        }
+
+    def find(self, api: str) -> Entry | None:
+        """The entry for `api` by any of its spellings. None means unlisted, so unverified."""
+        return self.entries.get(api) or self._by_spelling.get(api)
+
+
+def _spellings(entry: Entry) -> list[str]:
+    """Pages name a class by the module that defines it, and code by the package that exports it."""
+    npu_name = entry.row["npu_name"]
+    spellings = [entry.row["misprint"]]
+    if "npu" in npu_name:
+        spellings += [npu_name.replace("torch.npu", "torch_npu.npu")]
+        spellings += [npu_name.replace("torch_npu.npu", "torch.npu")]
+    if found := re.fullmatch(r"(torch\.[\w.]+)\.[a-z_]\w*(\.[A-Z].*)", entry.api):
+        package = found[1]
+        if not re.match(r"torch\.(ao|fx\.experimental|distributed\.(elastic|tensor\.))", entry.api):
+            spellings.append(package + found[2])
+    return [spelling for spelling in spellings if spelling]
+
+
+@cache
+def catalog(torch_version: str | None = None) -> Catalog:
+    """The newest table that is not for a later PyTorch, or else the oldest one."""
+    tables = releases("ascend")
+    if torch_version:
+        wanted = parse_version(torch_version)
+        tables = [t for t in tables if parse_version(t.about["version"]) <= wanted] or tables[:1]
+    return Catalog(tables[-1])
+
+
+@cache
+def limits() -> dict[str, list[Limit]]:
+    found: dict[str, list[Limit]] = {}
+    for row in shipped("ascend-limits").rows:
+        for api in row["apis"].split():
+            found.setdefault(f"torch.{api}", []).append(Limit(row["limit"], row["when"]))
+    return found
+
+
+@cache
+def wheel_names() -> frozenset[str]:
+    """The names in the newest torch-npu wheel, spelled from `torch_npu`."""
+    return frozenset(row["api"] for row in releases("torch-npu")[-1].rows)
