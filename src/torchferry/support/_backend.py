@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+from typing import Any
 
 
 def _target_name() -> str:
@@ -20,3 +21,4 @@ def _target_name() -> str:
 TARGET_PACKAGE = f"{__package__}._targets.{_target_name()}"
 _target = importlib.import_module(TARGET_PACKAGE)
 globals().update({name: value for name, value in vars(_target).items() if name[0] != "_"})
+Tensor = DType = Shape = Scalar = Any

@@ -109,3 +109,12 @@ def to_numpy(dtype: Any) -> np.dtype:
     """float32 for those that NumPy lacks."""
     name = traits(dtype).name
     return np.dtype("float32" if name.startswith(("bfloat", "float8")) else name)
+
+
+# What PyTorch's dtypes can be asked, for a target to add to its own.
+ATTRIBUTES = {
+    "is_floating_point": lambda dtype: traits(dtype).kind == FLOATING,
+    "is_complex": lambda dtype: traits(dtype).kind == COMPLEX,
+    "is_signed": lambda dtype: traits(dtype).name not in ("bool", "uint8"),
+    "itemsize": lambda dtype: traits(dtype).bits // 8,
+}

@@ -221,3 +221,18 @@ def write_result(x: B.Tensor, result: B.Tensor, *inputs: Optional[B.Tensor]) -> 
         names = [dtypes.traits(B.dtype(t)).name for t in (result, x)]
         raise RuntimeError(f"result type {names[0]} can't be cast to the output type {names[1]}")
     return write(x, result, result._alias is None and all(result is not t for t in inputs))
+
+
+def is_same_view(x: B.Tensor, y: B.Tensor) -> bool:
+    a, b = x._alias, y._alias
+    if a is None or b is None or a.storage is not b.storage or _base_of(x) is not _base_of(y):
+        return False
+    return not B.is_traced(x) and (a.strides, a.offset, B.shape(x)) == (
+        b.strides,
+        b.offset,
+        B.shape(y),
+    )
+
+
+def storage_id(x: B.Tensor) -> int:
+    return id(_alias_of(x).storage)

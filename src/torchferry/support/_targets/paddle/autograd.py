@@ -6,7 +6,7 @@ import paddle
 from paddle import _C_ops as C
 from paddle.base import core
 
-from .tensors import compact, detach, full, is_traced
+from .tensors import _separate_handle, compact, detach, full, is_traced
 
 _native_grad = paddle.Tensor.grad
 
@@ -27,14 +27,36 @@ def is_leaf(x: Any) -> bool:
 
 
 def get_grad(x: Any) -> Any:
-    return _native_grad.__get__(x)
+    grad = _native_grad.__get__(x)
+    if grad is not None:
+        grad._gradient_of = x
+        if grad.is_leaf:
+            grad.stop_gradient = True  # Paddle marks a stored gradient as needing one itself.
+    return grad
 
 
 def set_grad(x: Any, grad: Any) -> None:
-    if grad is None:
+    # Paddle's own ways of setting and clearing overwrite the gradient that a caller may hold.
+    held = _native_grad.__get__(x)
+    if held is not None:
+        x._copy_gradient_from(_separate_handle(held))
         x.clear_gradient(False)
+    if grad is None:
+        return
+    if grad.stop_gradient:
+        x._copy_gradient_from(_separate_handle(compact(grad)))
     else:
         x._set_grad_ivar(grad)
+
+
+def replace_data(x: Any, value: Any) -> None:
+    if is_traced(x):
+        x.value_assign(detach(value))
+        return
+    x._set_impl(_separate_handle(value))
+    # `p.grad` is a new object each time, so `p.grad.data = value` has to reach `p`.
+    if "_gradient_of" in x.__dict__:
+        set_grad(x._gradient_of, detach(value))
 
 
 def retain_grad(x: Any) -> None:

@@ -17,7 +17,17 @@ def make_parameter(data: Any, requires_grad: bool, cls: Any) -> Any:
     return parameter
 
 
+def _stored_as(name: str) -> property:
+    return property(lambda self: self.__dict__[name], lambda self, v: vars(self).update({name: v}))
+
+
 class ModuleBase(paddle.nn.Layer):
+    # Paddle's tools find PyTorch's containers under Paddle's names.
+    _modules = _non_persistent_buffers_set = None
+    _sub_layers = _stored_as("_modules")
+    _non_persistable_buffer_names_set = _stored_as("_non_persistent_buffers_set")
+    _forward_post_hooks = _stored_as("_forward_hooks")
+
     def _traced(self, tensor: Any) -> Any:
         return _convert_into_variable(tensor) if in_to_static_mode() else tensor
 

@@ -114,12 +114,17 @@ def detach(x: Any) -> Any:
     return result
 
 
+def _separate_handle(x: Any) -> Any:
+    """The same memory, with its own shape and version counter, which `detach` would share."""
+    handle = paddle.Tensor()
+    handle.get_tensor()._share_data_with(x.get_tensor())
+    return handle
+
+
 def store(x: Any, value: Any) -> None:
     if not x._numel():
         return
-    # Through a handle with its own version counter: the write is invisible to autograd.
-    target = paddle.Tensor()
-    target.get_tensor()._share_data_with(x.get_tensor())
+    target = _separate_handle(x)
     if x.is_contiguous():
         target.copy_(compact(_native_detach(value)), True)
     else:
@@ -135,11 +140,3 @@ def rebind(x: Any, value: Any) -> None:
         x.value_assign(value)
     else:
         x.reconstruct_from_(value)
-
-
-def replace_data(x: Any, value: Any) -> None:
-    if type(x) is _Value:
-        x.value_assign(detach(value))
-    else:
-        # Changes what every handle sees: `p.grad` is a new handle each time.
-        x.get_tensor()._share_data_with(value.get_tensor())

@@ -1,1 +1,3 @@
 """Paddle's kernels for the functions that common code marks `@kernel`."""
+
+from .movement import *

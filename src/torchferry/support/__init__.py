@@ -1,0 +1,32 @@
+"""PyTorch's functions and classes over another framework's own tensors.
+
+This package is written by torchferry, and needs only that framework and NumPy.
+"""
+
+import importlib as _importlib
+
+from . import _backend
+from ._core.devices import device
+from ._core.draws import Generator, default_generator
+from ._core.errors import UnsupportedError, missing_import, unsupported, unsupported_decorator
+from ._core.grad_mode import *
+from ._core.namespace import seal as _seal
+from ._core.results import Size
+from ._ops.arithmetic import *
+from ._ops.comparison import *
+from ._ops.constants import *
+from ._ops.conversion import *
+from ._ops.creation import *
+from ._ops.joining import *
+from ._ops.reshaping import *
+from ._ops.runtime import *
+from ._ops.runtime import _assert
+from ._ops.slicing import *
+from ._tensor.dispatch import *
+from ._tensor.types import *
+
+# The release of PyTorch whose behaviour this follows.
+__version__ = "2.13.0"
+
+_importlib.import_module(_backend.TARGET_PACKAGE + ".patches").install()
+_seal(globals())

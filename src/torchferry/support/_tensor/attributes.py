@@ -1,0 +1,67 @@
+"""A tensor's attributes."""
+
+from typing import Any, Callable, Dict
+
+from .. import _backend as B
+from .._core import devices, views
+from .._core.arguments import count_of
+from .._core.results import Size
+from .._ops import conversion, reshaping
+from .gradients import requires_grad_
+from .shapes import element_size
+
+
+def _through(function: str, first: Callable[[B.Tensor], B.Tensor] = lambda x: x) -> Any:
+    def read(x: B.Tensor) -> B.Tensor:
+        from .table import function_named
+
+        return function_named(function)(first(x))  # type: ignore[misc]
+
+    return read
+
+
+def _reversed_axes(x: B.Tensor) -> B.Tensor:
+    return reshaping.permute(x, list(range(B.ndim(x)))[::-1])
+
+
+def _matrix_transpose(x: B.Tensor) -> B.Tensor:
+    return reshaping.transpose(x, -2, -1) if B.ndim(x) else x
+
+
+def _set_grad(x: B.Tensor, grad: Any) -> None:
+    if grad is not None and (B.shape(grad) != B.shape(x) or B.dtype(grad) is not B.dtype(x)):
+        raise RuntimeError("an assigned gradient must have its tensor's shape and dtype")
+    B.set_grad(x, grad)
+
+
+def _grad_fn(x: B.Tensor) -> Any:
+    """Only whether there is one carries over."""
+    return None if B.is_leaf(x) else "backward"
+
+
+PROPERTIES: Dict[str, property] = {
+    "shape": property(lambda x: Size(B.shape(x))),
+    "ndim": property(B.ndim),
+    "dtype": property(B.dtype),
+    "device": property(devices.device_of),
+    "layout": property(lambda x: conversion.strided),
+    "itemsize": property(element_size),
+    "nbytes": property(lambda x: count_of(x) * element_size(x)),
+    "data": property(views.detach, views.replace_data),
+    "grad": property(B.get_grad, _set_grad),
+    "grad_fn": property(_grad_fn),
+    "requires_grad": property(B.requires_grad, requires_grad_),
+    "is_leaf": property(B.is_leaf),
+    "T": property(_reversed_axes),
+    "mT": property(_matrix_transpose),
+    "H": property(_through("conj", _reversed_axes)),
+    "mH": property(_through("conj", _matrix_transpose)),
+    "real": property(_through("real")),
+    "imag": property(_through("imag")),
+    "is_cpu": property(lambda x: B.device_of(x)[0] == "cpu"),
+    "is_cuda": property(lambda x: B.device_of(x)[0] == "cuda"),
+    **dict.fromkeys(
+        ("is_sparse", "is_quantized", "is_meta", "is_nested", "is_mkldnn", "is_mps", "volatile"),
+        property(lambda x: False),
+    ),
+}

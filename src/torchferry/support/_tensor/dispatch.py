@@ -1,0 +1,104 @@
+"""What converted code calls where it cannot know whether a value is a tensor."""
+
+import operator
+from types import MethodType
+from typing import Any, Callable
+
+from .. import _backend as B
+from .._core import views
+from .attributes import PROPERTIES
+from .operators import BINARY, as_right_operand
+from .table import method_named
+
+_held = object.__getattribute__
+
+
+class _AsPyTorch:
+    __slots__ = ("tensor",)
+
+    def __init__(self, tensor: B.Tensor) -> None:
+        object.__setattr__(self, "tensor", tensor)
+
+    def __getattribute__(self, name: str) -> Any:
+        tensor = _held(self, "tensor")
+        if name in PROPERTIES:
+            return PROPERTIES[name].__get__(tensor)
+        method = method_named(name)
+        return getattr(tensor, name) if method is None else MethodType(method, tensor)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in PROPERTIES:
+            PROPERTIES[name].__set__(_held(self, "tensor"), value)
+        else:
+            setattr(_held(self, "tensor"), name, value)
+
+
+def on(value: Any) -> Any:
+    """A tensor, with PyTorch's meaning for the next method or attribute. Anything else, as it is."""
+    return _AsPyTorch(value) if isinstance(value, B.TENSOR_TYPES) else value
+
+
+def _augmented(name: str) -> Callable[[Any, Any], Any]:
+    native, special = getattr(operator, f"i{name}"), f"__{name}__"
+
+    def apply(target: Any, value: Any) -> Any:
+        if not isinstance(target, B.TENSOR_TYPES) or as_right_operand(value) is NotImplemented:
+            return native(target, value)
+        result = getattr(target, special)(value)
+        # PyTorch has no in-place `@`, and with an array on the right NumPy answers.
+        if name == "matmul" or as_right_operand(value) is not value:
+            return result
+        return views.write_result(target, result, value)
+
+    return apply
+
+
+iadd = _augmented("add")
+isub = _augmented("sub")
+imul = _augmented("mul")
+itruediv = _augmented("truediv")
+ifloordiv = _augmented("floordiv")
+imod = _augmented("mod")
+ipow = _augmented("pow")
+imatmul = _augmented("matmul")
+iand = _augmented("and")
+ior = _augmented("or")
+ixor = _augmented("xor")
+ilshift = _augmented("lshift")
+irshift = _augmented("rshift")
+
+
+class _Operand:
+    """The left side of an augmented assignment, on its way from `slot` to the operator."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _unwrapping(apply: Callable[[Any, Any], Any]) -> Callable[[_Operand, Any], Any]:
+    return lambda self, other: apply(self.value, other)
+
+
+for _name in BINARY:
+    setattr(_Operand, f"__i{_name}__", _unwrapping(_augmented(_name)))
+
+
+class slot:
+    """`slot(owner)[key] += y` and `slot(owner).name += y` update a tensor in place."""
+
+    __slots__ = ("owner",)
+
+    def __init__(self, owner: Any) -> None:
+        object.__setattr__(self, "owner", owner)
+
+    def __getitem__(self, key: Any) -> _Operand:
+        return _Operand(_held(self, "owner")[key])
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        _held(self, "owner")[key] = value
+
+    def __getattribute__(self, name: str) -> _Operand:
+        return _Operand(getattr(on(_held(self, "owner")), name))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(on(_held(self, "owner")), name, value)

@@ -1,0 +1,47 @@
+"""Methods about gradients."""
+
+from typing import Any, Callable, Optional
+
+from .. import _backend as B
+from .._core import dtypes
+
+
+def requires_grad_(self: B.Tensor, requires_grad: bool = True) -> B.Tensor:
+    if requires_grad and dtypes.kind_of(self) < dtypes.FLOATING:
+        raise RuntimeError("only Tensors of floating point dtype can require gradients")
+    if not requires_grad and not B.is_leaf(self):
+        raise RuntimeError("you can only change requires_grad flags of leaf variables.")
+    if bool(requires_grad) != B.requires_grad(self):
+        B.set_requires_grad(self, bool(requires_grad))
+        if self._alias is not None:
+            self._alias.base = None  # A view that becomes a leaf starts a history of its own.
+    return self
+
+
+def detach_(self: B.Tensor) -> B.Tensor:
+    B.rebind(self, B.detach(self))
+    return self
+
+
+def backward(
+    self: B.Tensor,
+    gradient: Optional[B.Tensor] = None,
+    retain_graph: Optional[bool] = None,
+    create_graph: bool = False,
+    inputs: Any = None,
+) -> None:
+    from .. import autograd
+
+    autograd.backward(self, gradient, retain_graph, create_graph, inputs=inputs)
+
+
+def retain_grad(self: B.Tensor) -> None:
+    if not B.requires_grad(self):
+        raise RuntimeError("can't retain_grad on Tensor that has requires_grad=False")
+    B.retain_grad(self)
+
+
+def register_hook(self: B.Tensor, hook: Callable[[B.Tensor], Any]) -> Any:
+    if not B.requires_grad(self):
+        raise RuntimeError("cannot register a hook on a tensor that doesn't require gradient")
+    return B.register_hook(self, hook)

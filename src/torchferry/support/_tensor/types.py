@@ -1,0 +1,85 @@
+"""`Tensor`, `FloatTensor` and their kin. Instances are the target's own tensors."""
+
+from typing import Any, Dict
+
+from .. import _backend as B
+from .._core import dtypes
+from .._core.arguments import is_tensor
+from .._core.errors import refuse
+from .._core.results import Size
+from .._ops.creation import as_tensor, tensor, zeros
+
+
+def _construct(dtype: B.DType, device: Any, args: Any) -> B.Tensor:
+    """The old constructors: integers are a shape, and a sequence is data."""
+    if len(args) == 1 and is_tensor(args[0]):
+        return as_tensor(args[0], dtype, device)
+    if len(args) == 1 and not isinstance(args[0], Size) and hasattr(args[0], "__len__"):
+        return tensor(args[0], dtype=dtype, device=device)
+    return zeros(*(args or (0,)), dtype=dtype, device=device)
+
+
+class _TensorType(type):
+    dtype: Any = None
+    is_cuda = False
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        if not is_tensor(value) or cls.dtype is None:
+            return cls is Tensor and is_tensor(value)
+        return B.dtype(value) is cls.dtype and cls.is_cuda == (B.device_of(value)[0] == "cuda")
+
+    def __subclasscheck__(cls, other: type) -> bool:
+        return other is cls or (cls is Tensor and issubclass(other, B.TENSOR_TYPES))
+
+    def __call__(cls, *args: Any, device: Any = None, size: Any = None) -> B.Tensor:
+        if cls.dtype is None and cls is not Tensor:
+            refuse(cls.__name__, "tensors cannot be subclassed. Hold a tensor in your class.")
+        if cls is Tensor and len(args) == 1 and is_tensor(args[0]):
+            return args[0]
+        args = args if size is None else [Size(size)]
+        return _construct(dtypes.or_default(cls.dtype), "cuda" if cls.is_cuda else device, args)
+
+    def __getattr__(cls, name: str) -> Any:
+        from .table import method_named
+
+        method = method_named(name)
+        if method is None:
+            raise AttributeError(f"type object 'Tensor' has no attribute '{name}'")
+        return method
+
+    def __eq__(cls, other: object) -> bool:
+        # For `type(x) == torch.Tensor`.
+        return other is cls or (cls is Tensor and other in B.TENSOR_TYPES)
+
+    def __hash__(cls) -> int:
+        return hash(B.TENSOR_TYPES[0]) if cls.__name__ == "Tensor" else id(cls)
+
+
+class Tensor(metaclass=_TensorType):
+    pass
+
+
+_BY_NAME: Dict[str, Any] = {}
+
+
+def _typed(prefix: str, dtype: B.DType) -> Any:
+    for module, is_cuda in (("torch.cuda", True), ("torch", False)):
+        made = _TensorType(prefix + "Tensor", (), {"dtype": dtype, "is_cuda": is_cuda})
+        _BY_NAME[f"{module}.{prefix}Tensor"] = made
+    return made
+
+
+FloatTensor = _typed("Float", dtypes.float32)
+DoubleTensor = _typed("Double", dtypes.float64)
+HalfTensor = _typed("Half", dtypes.float16)
+BFloat16Tensor = _typed("BFloat16", dtypes.bfloat16)
+LongTensor = _typed("Long", dtypes.int64)
+IntTensor = _typed("Int", dtypes.int32)
+ShortTensor = _typed("Short", dtypes.int16)
+CharTensor = _typed("Char", dtypes.int8)
+ByteTensor = _typed("Byte", dtypes.uint8)
+BoolTensor = _typed("Bool", dtypes.bool_)
+
+
+def set_default_tensor_type(t: Any) -> None:
+    dtypes.set_default(_BY_NAME.get(t, t).dtype)

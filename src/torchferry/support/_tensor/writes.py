@@ -1,0 +1,62 @@
+"""Methods that overwrite a tensor, and those whose arguments differ from their function's."""
+
+from typing import Any, Sequence
+
+from .. import _backend as B
+from .._core import devices, views
+from .._core.arguments import is_tensor
+from .._core.promotion import as_operand
+from .._ops import comparison, slicing
+from . import indexing
+
+
+def copy_(self: B.Tensor, src: Any, non_blocking: bool = False) -> B.Tensor:
+    source = as_operand(src, B.dtype(self))
+    if B.accelerator_count():
+        source = devices.place(source, devices.device_of(self))
+    return views.write(self, source)
+
+
+def fill_(self: B.Tensor, value: Any) -> B.Tensor:
+    if is_tensor(value) and B.ndim(value):
+        raise RuntimeError("fill_ only supports 0-dimension value tensor")
+    return copy_(self, value)
+
+
+def zero_(self: B.Tensor) -> B.Tensor:
+    return copy_(self, 0)
+
+
+def fill_diagonal_(self: B.Tensor, fill_value: Any, wrap: bool = False) -> B.Tensor:
+    shape = B.shape(self)
+    if len(shape) < 2 or (len(shape) > 2 and len(set(shape)) > 1):
+        raise RuntimeError("fill_diagonal_ takes a matrix, or more dimensions of equal length")
+    strides, offset = views.layout_of(self)
+    # A tall matrix starts a new diagonal one row after each ends.
+    for row in range(0, shape[0], shape[1] + 1) if wrap else [0]:
+        length = min(shape[0] - row, *shape[1:])
+        line = slicing.as_strided(self, [length], [sum(strides)], offset + row * strides[0])
+        fill_(line, fill_value)
+    return self
+
+
+def index_put_(
+    self: B.Tensor, indices: Sequence[B.Tensor], values: B.Tensor, accumulate: bool = False
+) -> B.Tensor:
+    indexing.put(self, tuple(indices), values, accumulate)
+    return self
+
+
+def set_(self: B.Tensor, source: Any = None) -> B.Tensor:
+    views.replace_data(self, B.full((0,), 0, B.dtype(self)) if source is None else source)
+    return self
+
+
+def where(self: B.Tensor, condition: B.Tensor, other: Any) -> B.Tensor:
+    return comparison.where(condition, self, other)
+
+
+def polygamma(self: B.Tensor, n: int) -> B.Tensor:
+    from .. import polygamma as function
+
+    return function(n, self)

@@ -1,0 +1,105 @@
+"""Running the backward pass."""
+
+import contextlib
+import warnings
+from typing import Any, Iterator, List, Optional, Tuple
+
+from .. import _backend as B
+from .._core.arguments import count_of, is_tensor
+from .._core.errors import refuse
+from .._core.promotion import cast
+
+
+def _listed(values: Any) -> List[Any]:
+    return [values] if is_tensor(values) else list(values)
+
+
+def _seeds(outputs: List[B.Tensor], grads: Any) -> List[B.Tensor]:
+    seeds = [None] * len(outputs) if grads is None else _listed(grads)
+    if len(seeds) != len(outputs):
+        raise RuntimeError(f"got {len(outputs)} tensors and {len(seeds)} gradients")
+    for position, (output, seed) in enumerate(zip(outputs, seeds)):
+        if not B.requires_grad(output):
+            raise RuntimeError(
+                f"element {position} of tensors does not require grad and does not have a grad_fn"
+            )
+        if seed is None and count_of(output) != 1:
+            raise RuntimeError("grad can be implicitly created only for scalar outputs")
+        if seed is not None and B.shape(seed) != B.shape(output):
+            raise RuntimeError(
+                f"Mismatch in shape: gradient {position} has {list(B.shape(seed))}, "
+                f"and its tensor has {list(B.shape(output))}"
+            )
+    return [
+        B.full(B.shape(output), 1, B.dtype(output)) if seed is None else cast(seed, B.dtype(output))
+        for output, seed in zip(outputs, seeds)
+    ]
+
+
+def grad(
+    outputs: Any,
+    inputs: Any,
+    grad_outputs: Any = None,
+    retain_graph: Optional[bool] = None,
+    create_graph: bool = False,
+    only_inputs: bool = True,
+    allow_unused: Optional[bool] = None,
+    is_grads_batched: bool = False,
+    materialize_grads: bool = False,
+) -> Tuple[Any, ...]:
+    """`only_inputs` has no effect in PyTorch either."""
+    if is_grads_batched:
+        refuse("autograd.grad(is_grads_batched=True)", "there is no vmap. Loop over the batch.")
+    outputs, inputs = _listed(outputs), _listed(inputs)
+    if not all(map(B.requires_grad, inputs)):
+        raise RuntimeError("One of the differentiated Tensors does not require grad")
+    retain = create_graph if retain_graph is None else retain_graph
+    found = B.gradients(outputs, inputs, _seeds(outputs, grad_outputs), retain, create_graph)
+    if materialize_grads:
+        found = [
+            B.full(B.shape(x), 0, B.dtype(x)) if g is None else g for x, g in zip(inputs, found)
+        ]
+    if not allow_unused and any(g is None for g in found):
+        raise RuntimeError(
+            "One of the differentiated Tensors appears to not have been used in the graph. "
+            "Set allow_unused=True if this is the desired behavior."
+        )
+    return tuple(found)
+
+
+def backward(
+    tensors: Any,
+    grad_tensors: Any = None,
+    retain_graph: Optional[bool] = None,
+    create_graph: bool = False,
+    grad_variables: Any = None,
+    inputs: Any = None,
+) -> None:
+    outputs = _listed(tensors)
+    seeds = _seeds(outputs, grad_variables if grad_tensors is None else grad_tensors)
+    if inputs is None:
+        if create_graph:
+            refuse("backward(create_graph=True)", "pass `inputs=`, or use autograd.grad.")
+        B.backward(outputs, seeds, bool(retain_graph))
+        return
+    leaves = _listed(inputs)
+    found = grad(outputs, leaves, seeds, retain_graph, create_graph, allow_unused=True)
+    for leaf, gradient in zip(leaves, found):
+        if gradient is not None:
+            earlier = B.get_grad(leaf)
+            B.set_grad(leaf, B.clone(gradient) if earlier is None else B.add(earlier, gradient))
+
+
+@contextlib.contextmanager
+def _no_effect() -> Iterator[None]:
+    yield
+
+
+def set_detect_anomaly(mode: bool, check_nan: bool = True) -> Any:
+    if mode:
+        warnings.warn(f"anomaly detection is not ported; use {B.NAME}'s own", stacklevel=2)
+    return _no_effect()
+
+
+def detect_anomaly(check_nan: bool = True) -> Any:
+    return set_detect_anomaly(True, check_nan)

@@ -1,0 +1,6 @@
+"""`torch.cuda`, for the target's accelerator, whichever make it is."""
+
+from .._core.namespace import seal as _seal
+from .accelerator import *
+
+_seal(globals())
