@@ -1,0 +1,1 @@
+"""Sends PyTorch's own test inputs through the converter, and compares the results."""

@@ -1,0 +1,84 @@
+"""The developer's command: `python -m torchferry.conformance --to paddle --only 'cum*'`."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+
+import click
+
+from torchferry.conformance import tally
+from torchferry.conformance.expected import expected_failures
+from torchferry.conformance.names import SETS, name_set, select
+from torchferry.conformance.runner import ALL_DTYPES, DTYPES, FRAMEWORKS, Result, Runner
+from torchferry.conformance.worker.samples import MATCH
+from torchferry.errors import TorchferryError
+
+GROUPS_SHOWN = 3
+LINE_LENGTH = 330
+
+
+@click.command()
+@click.option("--to", "target", type=click.Choice(list(FRAMEWORKS)), required=True)
+@click.option("--only", multiple=True, metavar="GLOB...", help="Names, or their ends.")
+@click.argument("more", nargs=-1, metavar="")
+@click.option("--set", "label", type=click.Choice(SETS), default="all", show_default=True)
+@click.option("--dtype", default="float32", show_default=True, help="A comma list, or `all`.")
+@click.option("--slice", "limit", type=click.IntRange(1), help="Samples for each name and dtype.")
+@click.option("--failures", "-f", count=True, help="Show the failures. Twice shows every kind.")
+@click.option("--python", help="The target's interpreter.")
+@click.option("--jobs", "-j", type=click.IntRange(1), default=1, show_default=True)
+def main(
+    target: str,
+    only: tuple[str, ...],
+    more: tuple[str, ...],
+    label: str,
+    dtype: str,
+    limit: int | None,
+    failures: int,
+    python: str | None,
+    jobs: int,
+) -> None:
+    """Compare converted samples with PyTorch. Exits 1 on a failure that is not expected."""
+    dtypes = DTYPES if dtype == "all" else dtype.split(",")
+    if not set(dtypes) <= set(ALL_DTYPES):
+        raise click.BadParameter(f"choose from {', '.join(ALL_DTYPES)}", param_hint="--dtype")
+    try:
+        names = select(name_set(label), only + more)
+        requests = [(name, each, limit) for name in names for each in dtypes]
+        with Runner(target, python, jobs=jobs) as runner:
+            results = [result for batch in runner.run(requests) for result in batch]
+        known = expected_failures(target)
+    except TorchferryError as error:
+        click.echo(f"torchferry: {error}", err=True)
+        sys.exit(2)
+    _show_names(results, failures)
+    for line in tally.figures(results):
+        click.echo(line)
+    passing = [] if limit else tally.now_passing(results, known)
+    for entry in passing:
+        click.echo(f"Expected to fail, but does not: {entry}")
+    sys.exit(bool(passing or tally.unexpected(results, known)))
+
+
+def _show_names(results: Sequence[Result], failures: int) -> None:
+    """Names that fail alike are shown once, since one fault often fails many."""
+    by_name = defaultdict(list)
+    for result in results:
+        by_name[result.name].append(result)
+    alike = defaultdict(list)
+    for name, own in sorted(by_name.items()):
+        if any(result.outcome != MATCH for result in own):
+            details = {(r.outcome, r.detail.replace(name, "")) for r in own}
+            alike[details.pop() if len(details) == 1 else name].append(name)
+    for first, *others in alike.values():
+        click.echo(f"{first}: {tally.counts(by_name[first])}")
+        groups = tally.failure_groups(by_name[first]) if failures else []
+        for group in groups[: GROUPS_SHOWN if failures == 1 else None]:
+            click.echo(f"  {len(group)}x {group[0].outcome}: {group[0].detail}"[:LINE_LENGTH])
+            click.echo(f"     {group[0].description}"[:LINE_LENGTH])
+        if others:
+            click.echo(f"  likewise {' '.join(name.removeprefix('torch.') for name in others)}")
+
+
+if __name__ == "__main__":
+    main()

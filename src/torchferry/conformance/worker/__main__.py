@@ -1,0 +1,88 @@
+"""The target's process: reads batches of samples, and answers with one line for each sample."""
+
+from __future__ import annotations
+
+import faulthandler
+import importlib
+import json
+import os
+import runpy
+import sys
+import traceback
+import warnings
+from contextlib import suppress
+from typing import Any, Callable
+
+import numpy as np
+
+from .compare import difference
+from .observe import Observer
+from .samples import CRASH, MATCH, REFUSED, WRONG, Array, Sample, load
+from .unspecified import RULES
+
+
+def judge(observer: Observer, sample: Sample, call: Callable[..., Any], build: Any) -> str:
+    """What the target did differently from PyTorch, or an empty string."""
+    seed = 1 if RULES[sample.rule].random else None
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        seen = observer.observe(sample, call, build, seed)
+        if seed and observer.observe(sample, call, build, seed) != seen:
+            return "result does not repeat under manual_seed"
+        if sample.rule == "distribution" and observer.observe(sample, call, build, 2) == seen:
+            return "result is the same under another seed"
+    narrowed = any("precision" in str(warning.message) for warning in caught)
+    return difference(sample, seen, narrowed)
+
+
+def explain(error: BaseException) -> tuple[str, str]:
+    lines = [line.strip() for line in str(error).splitlines() if line.strip(" -\t")]
+    message = " ".join(lines)
+    if any(kind.__name__ == "UnsupportedError" for kind in type(error).__mro__):
+        return REFUSED, message
+    message = message.split("Error Message Summary:")[-1].strip()[:300]
+    frames = traceback.extract_tb(error.__traceback__)
+    support = os.path.join(os.getcwd(), "ferry")
+    places = [
+        f" ({os.path.relpath(frame.filename, support)}:{frame.lineno})"
+        for frame in frames
+        if os.path.abspath(frame.filename).startswith(support)
+    ]
+    return CRASH, f"{type(error).__name__}: {message}{places[-1] if places else ''}"
+
+
+def check_device(observer: Observer) -> None:
+    observer.read(observer.tensor(Array.of(np.ones(1, "float32"))))
+
+
+def main(framework: str, device: str, timeout: str) -> None:
+    # Frameworks print from C++, so answers need a descriptor of their own.
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    np.seterr(all="ignore")
+    for blocked in ("torch", "torchferry"):
+        sys.modules[blocked] = None  # type: ignore[assignment]
+    version = importlib.import_module(framework).__version__
+    observer = Observer(importlib.import_module("harness"), device)
+    check_device(observer)
+    print(json.dumps(version), file=answers)
+    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+        path, tasks = load(sys.stdin.buffer)
+        functions: dict[str, Any] = {}
+        for sample, call, build in tasks:
+            faulthandler.dump_traceback_later(float(timeout), exit=True)
+            try:
+                functions = functions or runpy.run_path(path)
+                found = judge(observer, sample, functions[call], functions.get(build))
+                answer = (WRONG if found else MATCH, found)
+            except Exception as error:
+                answer = explain(error)
+                # MindSpore reports a failed kernel again at the next operation.
+                with suppress(Exception):
+                    check_device(observer)
+            print(json.dumps(answer), file=answers)
+        faulthandler.cancel_dump_traceback_later()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
