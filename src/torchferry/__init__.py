@@ -8,9 +8,21 @@ from torchferry.findings import Finding, Severity
 
 if TYPE_CHECKING:
     from torchferry.conversion import Conversion, Usage, check, convert
+    from torchferry.verification.api import verify
+    from torchferry.verification.result import Verification
 
 __version__ = "0.1.0"
-__all__ = ["Conversion", "Finding", "Severity", "TorchferryError", "Usage", "check", "convert"]
+__all__ = [
+    "Conversion",
+    "Finding",
+    "Severity",
+    "TorchferryError",
+    "Usage",
+    "Verification",
+    "check",
+    "convert",
+    "verify",
+]
 
 # Each name's module is imported on first use, so that the command line starts quickly.
 _HOMES = {
@@ -18,6 +30,8 @@ _HOMES = {
     "Usage": "conversion",
     "check": "conversion",
     "convert": "conversion",
+    "Verification": "verification.result",
+    "verify": "verification.api",
 }
 
 

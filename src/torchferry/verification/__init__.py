@@ -1,0 +1,1 @@
+"""Runs the original and the port, each in its own process, and compares their numbers."""

@@ -1,0 +1,88 @@
+"""What `verify` returns."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from torchferry.findings import Finding
+
+# "partial": nothing differs, but a warning names something that could not be compared.
+# "failed": the original did not run, so there was nothing to compare with.
+Status = Literal["match", "partial", "mismatch", "failed"]
+Kind = Literal["values", "shape", "dtype", "structure", "crash", "hang", "segfault"]
+Side = Literal["original", "port"]
+
+
+@dataclass(frozen=True)
+class Divergence:
+    """The first place where the port parts from the original, or where either broke down.
+
+    `module` is a name as in `named_modules()`, so the model itself is "". `path` and `line` are
+    in the tree of `side`; `source_path` and `source_line` are the same place in the original.
+    Steps count from 1, and step 0 stands for the weights before any training.
+    """
+
+    kind: Kind
+    message: str
+    side: Side = "port"
+    module: str | None = None
+    class_name: str | None = None
+    path: str | None = None
+    line: int | None = None
+    source_path: str | None = None
+    source_line: int | None = None
+    tensor: str | None = None
+    error: float | None = None
+    tolerance: float | None = None
+    case: str | None = None
+    step: int | None = None
+    log: str = ""
+
+
+@dataclass(frozen=True)
+class Case:
+    """One mode at one set of axis sizes. `errors` has the largest for each kind of result."""
+
+    mode: Literal["eval", "train"]
+    sizes: dict[str, int]
+    matches: bool
+    errors: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Layer:
+    """The largest errors in a module's outputs and in its own parameters' gradients."""
+
+    module: str
+    class_name: str
+    output_error: float | None
+    gradient_error: float | None
+
+
+@dataclass(frozen=True)
+class Step:
+    """`parameter_error` is the largest, relative to how far that parameter has moved."""
+
+    step: int
+    original_loss: float | None
+    port_loss: float | None
+    parameter_error: float
+
+
+@dataclass
+class Verification:
+    """`cases` and `layers` are filled for a model, and `steps` for a script."""
+
+    subject: str
+    target: str
+    status: Status = "match"
+    first_divergence: Divergence | None = None
+    frameworks: dict[Side, str] = field(default_factory=dict)
+    tolerances: dict[str, float] = field(default_factory=dict)
+    cases: list[Case] = field(default_factory=list)
+    layers: list[Layer] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return self.status in ("match", "partial")

@@ -1,0 +1,44 @@
+"""The weights that both sides of a model are given."""
+
+from pathlib import Path
+
+import numpy as np
+
+from torchferry.verification.worker.wire import Array, Message
+
+# The spread added to a tensor that starts as a constant; the others get a share of their own.
+CONSTANT_SPREAD = 0.2
+SHARE = 0.3
+STATISTICS = ("running_mean", "running_var")
+
+
+def randomised(built: Message) -> dict[str, Array]:
+    """The model's own start, disturbed so that no zero bias or unit scale can hide a fault.
+
+    Its scale is kept, since that is what keeps a deep model's activations finite. Buffers other
+    than running statistics are masks and tables, and stay as they are.
+    """
+    stream = np.random.RandomState(0)
+    parameters = set(built["parameters"])
+    weights = dict(built["state"])
+    for name, array in built["state"].items():
+        values = array.values
+        if not array.inexact or not (name in parameters or name.endswith(STATISTICS)):
+            continue
+        finite = values[np.isfinite(values)]
+        if finite.size > 1 and (finite != finite[0]).any():
+            spread = SHARE * finite.std(dtype=np.result_type(values.dtype, np.float32))
+        else:
+            # A small constant, such as a layer scale, grows until its branch matters.
+            spread = CONSTANT_SPREAD
+        noise = stream.uniform(-1, 1, values.shape)
+        # A value that starts off zero keeps its sign: it may be a variance or a temperature.
+        crossing = (values * (values + spread * noise) < 0) & (finite > 0).all()
+        disturbed = values + spread * np.where(crossing, -noise, noise)
+        weights[name] = Array(np.asarray(disturbed, values.dtype), array.dtype)
+    return weights
+
+
+def read_weights(path: Path) -> dict[str, Array]:
+    with np.load(path, allow_pickle=False) as archive:
+        return {name: Array(archive[name]) for name in archive.files}

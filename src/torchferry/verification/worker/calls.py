@@ -1,0 +1,138 @@
+"""Records what goes into and comes out of each module, so that a fault can be located."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import threading
+import weakref
+from typing import Any, Callable
+
+from .frameworks import Framework
+from .project import Project
+from .values import leaves, sketch
+from .wire import Message
+
+# The attribute by which an exception remembers the innermost module that it left.
+RAISED_IN = "torchferry_module"
+
+
+class Calls:
+    """Wraps `__call__` of every module class. Hooks will not do: native layers have others.
+
+    Each event is an edge, "in" or "out", of one call of a named module. Calls by other threads
+    and processes are not recorded.
+    """
+
+    def __init__(self, framework: Framework, project: Project, status_path: str) -> None:
+        self.framework = framework
+        self.project = project
+        self.events: list[Message] = []
+        self.sketch_size = 0
+        self.recording = False
+        self.trace_gradients = False
+        self._labels: dict[int, tuple[Any, Message]] = {}
+        self._stack: list[Any] = []
+        self._owner = (os.getpid(), threading.get_ident())
+        # A process that dies cannot say where it was, so it keeps that on disk.
+        self._status = os.open(status_path, os.O_WRONLY | os.O_CREAT)
+        for module_type in framework.module_types:
+            module_type.__call__ = self._watched(module_type.__call__)
+
+    def name(self, root: Any, prefix: str = "") -> None:
+        for path, module in self.framework.modules(root):
+            if self.label(module) is None:
+                label = {
+                    "module": ".".join(filter(None, (prefix, path))),
+                    "class": type(module).__name__,
+                    "defined": self.project.forward_of(module),
+                }
+                self._labels[id(module)] = (weakref.ref(module), label)
+
+    def label(self, module: Any) -> Message | None:
+        reference, label = self._labels.get(id(module), (None, None))
+        return label if reference is not None and reference() is module else None
+
+    def take(self) -> list[Message]:
+        events, self.events = self.events, []
+        return events
+
+    def on_own_thread(self) -> bool:
+        return self._owner == (os.getpid(), threading.get_ident())
+
+    def before_call(self, module: Any, depth: int) -> None:
+        """Runs before a call is recorded. `depth` is 0 for a call from outside any module."""
+
+    def wants(self, edge: str, depth: int) -> bool:
+        return True
+
+    def _watched(self, call: Callable[..., Any]) -> Callable[..., Any]:
+        def watched(*arguments: Any, **kwargs: Any) -> Any:
+            module, args = arguments[0], arguments[1:]  # A keyword may have any name.
+            inherited = self._stack and self._stack[-1] is module
+            if not self.recording or inherited or not self.on_own_thread():
+                return call(module, *args, **kwargs)
+            self.before_call(module, len(self._stack))
+            label = self.label(module)
+            if label is None:
+                return call(module, *args, **kwargs)
+            args, kwargs = self._record(label, "in", (args, kwargs))
+            self._stack.append(module)
+            self._publish()
+            try:
+                result = call(module, *args, **kwargs)
+            except Exception as error:
+                with contextlib.suppress(AttributeError):
+                    vars(error).setdefault(RAISED_IN, label)
+                raise
+            finally:
+                self._stack.pop()
+                self._publish()
+            return self._record(label, "out", result)
+
+        return watched
+
+    def _publish(self) -> None:
+        label = self.label(self._stack[-1]) if self._stack else None
+        os.lseek(self._status, 0, os.SEEK_SET)
+        os.write(self._status, json.dumps(label).encode() + b"\n")
+
+    def _record(self, label: Message, edge: str, value: Any) -> Any:
+        depth = len(self._stack)
+        if not self.wants(edge, depth):
+            return value
+        values = {
+            path: sketch(self.framework.read(leaf), self.sketch_size)
+            for path, leaf in leaves(self.framework, value)
+            if self.framework.is_tensor(leaf)
+        }
+        event = dict(label, edge=edge, depth=depth, called=self.project.here(), values=values)
+        event["parent"] = self.label(self._stack[-1]) if self._stack else None
+        self.events.append(event)
+        if not self.trace_gradients:
+            return value
+        event["gradients"] = {}
+        return self._tapped(value, event["gradients"], {})
+
+    def _tapped(self, value: Any, gradients: Message, copies: dict[int, Any]) -> Any:
+        """`value` with copies of its tensors, whose gradients are those of this edge alone."""
+        framework = self.framework
+        if type(value) in (list, tuple):
+            return type(value)(self._tapped(item, gradients, copies) for item in value)
+        if type(value) is dict:
+            return {key: self._tapped(item, gradients, copies) for key, item in value.items()}
+        if not framework.is_tensor(value) or not framework.on(value).requires_grad:
+            return value
+        if id(value) not in copies:
+            position = str(len(copies))
+
+            def keep(gradient: Any) -> None:
+                if gradient is not None:
+                    gradients[position] = sketch(framework.read(gradient), self.sketch_size)
+
+            tapped = framework.on(value).clone()
+            framework.on(tapped).register_hook(keep)
+            # A second copy takes any in-place write, which would move the hook on some targets.
+            copies[id(value)] = framework.on(tapped).clone()
+        return copies[id(value)]

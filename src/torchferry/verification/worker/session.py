@@ -1,0 +1,77 @@
+"""What every worker has: its job, its framework, and the line to torchferry."""
+
+from __future__ import annotations
+
+import os
+import random
+import sys
+import traceback
+from typing import IO
+
+import numpy as np
+
+from . import wire
+from .calls import RAISED_IN
+from .draws import SharedDraws
+from .frameworks import FRAMEWORKS, PyTorch
+from .project import Place, Project
+from .wire import Message
+
+
+class UsageError(Exception):
+    """The command was wrong, not the code that it runs."""
+
+
+class Session:
+    def __init__(self, requests: IO[bytes], replies: IO[bytes]) -> None:
+        self._requests, self._replies = requests, replies
+        self.job = wire.read(requests)
+        self.project = Project(self.job["root"], self.job["support"])
+        self.draws = SharedDraws(self.project)
+        kind = FRAMEWORKS[self.job["target"]] if self.job["target"] else PyTorch
+        self.framework = kind(self.job, self.project, self.draws)
+
+    def send(self, message: Message) -> None:
+        wire.write(self._replies, message)
+
+    def receive(self) -> Message:
+        """The next request. The process ends here when there is none, whatever it was running."""
+        try:
+            request = wire.read(self._requests)
+            if request["do"] != "stop":
+                return request
+            sys.stdout.flush()
+            self.send({"findings": self.framework.findings()})
+        except (EOFError, BrokenPipeError):
+            pass
+        os._exit(0)
+
+    def seed(self, seed: int, natively: bool = True) -> None:
+        random.seed(seed)
+        np.random.seed(seed)
+        # `default_rng()` with no seed asks this function for entropy.
+        entropy = getattr(np.random, "bit_generator", None)
+        if entropy is not None:
+            vars(entropy)["randbits"] = random.Random(seed).getrandbits
+        if natively:
+            self.framework.api.manual_seed(seed)
+        self.draws.restart(seed)
+
+    def place_of(self, error: BaseException) -> Place:
+        stack = [
+            (entry.filename, entry.lineno or 0)
+            for entry in traceback.extract_tb(error.__traceback__)
+        ]
+        if isinstance(error, SyntaxError) and error.filename:
+            stack.append((error.filename, error.lineno or 0))
+        return self.project.innermost(reversed(stack))
+
+    def describe_failure(self, error: BaseException) -> Message:
+        if isinstance(error, UsageError):
+            return {"usage": str(error)}
+        traceback.print_exception(type(error), error, error.__traceback__)
+        return {
+            "failure": f"{type(error).__name__}: {error}",
+            "place": self.place_of(error),
+            "label": vars(error).get(RAISED_IN),
+        }
