@@ -1,0 +1,45 @@
+"""Softmax and its logarithm."""
+
+from typing import Any, Optional
+
+from .. import _backend as B
+from .._core import dtypes
+from .._core.kernels import kernel
+from .._core.promotion import cast, computed_in_float32
+from .._core.results import operation
+from .scans import _along
+from .shorthand import require_inexact
+
+
+def _below_peak(x: B.Tensor, axis: int) -> B.Tensor:
+    return x - B.reduce_max(B.detach(x), [axis], True) if B.shape(x)[axis] else x
+
+
+@kernel
+@computed_in_float32
+def _softmax(x: B.Tensor, axis: int) -> B.Tensor:
+    weights = B.exp(_below_peak(x, axis))
+    return weights / B.reduce_sum(weights, [axis], True)
+
+
+@kernel
+@computed_in_float32
+def _log_softmax(x: B.Tensor, axis: int) -> B.Tensor:
+    shifted = _below_peak(x, axis)
+    return shifted - B.log(B.reduce_sum(B.exp(shifted), [axis], True))
+
+
+def _normalised(function: Any, x: B.Tensor, dim: int, dtype: Optional[B.DType]) -> B.Tensor:
+    x = x if dtype is None else cast(x, dtypes.checked(dtype))
+    require_inexact("softmax", x)
+    return _along(function, x, dim)
+
+
+@operation
+def softmax(input: B.Tensor, dim: int, dtype: Optional[B.DType] = None) -> B.Tensor:
+    return _normalised(_softmax, input, dim, dtype)
+
+
+@operation
+def log_softmax(input: B.Tensor, dim: int, dtype: Optional[B.DType] = None) -> B.Tensor:
+    return _normalised(_log_softmax, input, dim, dtype)
