@@ -69,7 +69,7 @@ def as_html(result: Verification) -> str:
         "PyTorch": [step.original_loss for step in steps],
         result.target: [step.port_loss for step in steps],
     }
-    errors = {
+    errors: dict[str, Sequence[float | None]] = {
         "loss": [_loss_difference(step) for step in steps],
         "weights": [step.parameter_error for step in steps],
     }

@@ -111,8 +111,7 @@ class _Run:
         if not inputs.count:
             raise TorchferryError(f"--model needs an --input for each argument: {SYNTAX}")
         checkpoint = None if weights is None else read_weights(Path(weights))
-        job = {"archive_names": inputs.archive_names}
-        workers = [self._start(tree, job) for tree in self.trees.values()]
+        workers = [self._start(tree, {}) for tree in self.trees.values()]
         verdict, ruler = self._begin(
             spelling, module.replace(".", "/") + ".py", TOLERANCES, workers
         )

@@ -73,11 +73,14 @@ class ModelComparison:
 
     def _prepare(self, module: str, expression: str, checkpoint: dict[str, Array] | None) -> None:
         sample = self.inputs.arrays(next(self.inputs.candidates(0)), 0)
-        request = {"do": "build", "module": module, "expression": expression, "inputs": sample}
-        self.original.send(request)
-        self.port.send(request)
-        original = self.original.receive()
-        port = self.port.receive(self.original)
+        request: Message = {
+            "module": module,
+            "expression": expression,
+            "inputs": sample,
+        }
+        request["archive_names"] = self.inputs.archive_names
+        original = self.original.ask("build", **request)
+        port = self.port.ask("build", self.original, **request)
         self.modules.learn(original["modules"], port["modules"])
         self.ruler.computes_in(original["state"][name] for name in original["parameters"])
         self.ruler.computes_in(sample.values())
@@ -285,7 +288,7 @@ class ModelComparison:
 
     def _steady_edges(self, trial: Trial) -> int:
         """How many of the common edges come before either side stops repeating itself."""
-        unsteady = set()
+        unsteady: set[int] = set()
         for worker, first in ((self.original, trial.original), (self.port, trial.port)):
             repeat = blame.edges(self.ruler, first["calls"], self._again(worker, trial)["calls"])
             unsteady.update(id(edge.original) for edge in repeat if edge.gap.error > 0)

@@ -193,7 +193,8 @@ class Worker:
             kind, what = "crash", f"was killed by signal {-status} ({signal.strsignal(-status)})"
         dump = self._read("stack")
         # The thread that received the signal, or else the main one, which is listed last.
-        start = dump.find("Current thread") if "Current thread" in dump else dump.rfind("Thread ")
+        crashed = status is not None and "Current thread" in dump
+        start = dump.find("Current thread") if crashed else max(dump.lower().rfind("thread 0x"), 0)
         stack = [(_unescape(name), int(line)) for name, line in STACK_LINE.findall(dump[start:])]
         place = Project(str(self.tree.root), self.tree.support).innermost(stack)
         label = json.loads(self._read("status").partition("\n")[0] or "null")

@@ -143,6 +143,10 @@ class ScriptComparison:
         self.ruler.computes_in(original["state"].values())
         self.start.update(original["state"])
         for name, gap in randomness.starting_gaps(self.ruler, original, port):
+            if gap.exceeded and not gap.fault and self.steps:
+                # A model that appears in mid-training starts from weights that have drifted.
+                nudged = (self._control_event() or {}).get("state", {}).get(name)
+                gap = gap.beside(self.ruler.gap(original["state"][name], nudged))
             if gap.exceeded:
                 divergence = gap.divergence(f"At its first use, {name}", name)
                 divergence = self.modules.blame(blame.owner_of(name), divergence)

@@ -107,7 +107,9 @@ class Calls:
             for path, leaf in leaves(self.framework, value)
             if self.framework.is_tensor(leaf)
         }
-        event = dict(label, edge=edge, depth=depth, called=self.project.here(), values=values)
+        event: Message = dict(
+            label, edge=edge, depth=depth, called=self.project.here(), values=values
+        )
         event["parent"] = self.label(self._stack[-1]) if self._stack else None
         self.events.append(event)
         if not self.trace_gradients:

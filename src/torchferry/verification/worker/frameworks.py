@@ -77,7 +77,7 @@ class Framework:
         for start, wider in WIDER.items():
             if dtype.startswith(start):
                 tensor = self.on(tensor).to(getattr(self.api, wider))
-        return Array(np.array(self._to_numpy(tensor)), dtype, tensor.shape)
+        return Array(np.array(self._to_numpy(tensor)), dtype, self.on(tensor).shape)
 
     def _to_numpy(self, tensor: Any) -> np.ndarray:
         return self.on(tensor).numpy()
@@ -91,7 +91,7 @@ class Framework:
 
     def assign(self, tensor: Any, array: Array) -> None:
         with self.api.no_grad():
-            self.on(tensor).copy_(self.tensor(array))
+            self.on(self.on(tensor).data).copy_(self.tensor(array))
 
     def place(self, model: Any) -> None:
         if self.device != "cpu":
@@ -185,7 +185,8 @@ class Port(Framework):
         draws: Any = importlib.import_module(support + "._core.draws")
         draws.source = self.draws
         self._follow_generator(self.api)
-        self._follow_generator(self.api.random)
+        if hasattr(self.api, "random"):
+            self._follow_generator(self.api.random)
         self._follow_state(draws.default_generator, "get_state", "set_state")
 
     def on(self, tensor: Any) -> Any:
@@ -196,7 +197,7 @@ class Port(Framework):
 
     def backward_owners(self) -> list[Any]:
         native = self._backend.TENSOR_TYPES[0]
-        return [self._backend, native] if hasattr(native, "backward") else [self._backend]
+        return super().backward_owners() + [native] * hasattr(native, "backward")
 
 
 class Paddle(Port):

@@ -4,6 +4,8 @@ import faulthandler
 import os
 import signal
 import sys
+import threading
+import time
 
 from . import wire
 from .model_side import ModelSide
@@ -11,7 +13,15 @@ from .script_side import ScriptSide
 from .session import Session
 
 
+def _end_with(parent: int) -> None:
+    """A worker has a session of its own, so nothing else ends it if torchferry is killed."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
+
+
 def main() -> None:
+    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     # Messages take over standard input and output; what the user's code prints goes to the log.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

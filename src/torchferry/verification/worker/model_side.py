@@ -28,8 +28,9 @@ class ModelSide:
         self.calls = Calls(session.framework, session.project, session.job["status"])
         self.calls.sketch_size = SKETCH_SIZE
         self.model: Any = None
+        self.archive_names: list[str] = []
         self.weights: dict[str, Array] = {}
-        self.attributes: list[tuple[Any, Message]] = []
+        self.attributes: list[tuple[Any, Any]] = []
 
     def serve(self) -> None:
         """Answers requests until told to stop. An error in the user's code is an answer."""
@@ -42,8 +43,11 @@ class ModelSide:
                 self._restore_attributes()
             self.session.send(reply)
 
-    def build(self, module: str, expression: str, inputs: Message) -> Message:
+    def build(
+        self, module: str, expression: str, inputs: Message, archive_names: list[str]
+    ) -> Message:
         self.session.seed(0)
+        self.archive_names = archive_names
         self.model = self._evaluate(module, expression)
         self.framework.place(self.model)
         if self.framework.is_lazy(self.model):
@@ -163,8 +167,8 @@ class ModelSide:
                 continue
             if framework.dtype_of(output).startswith("complex"):
                 output = framework.api.view_as_real(output)
-            weights = np.random.RandomState(index).standard_normal(tuple(output.shape))
-            weights = Array(np.asarray(weights), framework.dtype_of(output))
+            noise = np.random.RandomState(index).standard_normal(tuple(framework.on(output).shape))
+            weights = Array(np.asarray(noise), framework.dtype_of(output))
             term = framework.api.sum(framework.api.mul(output, framework.tensor(weights)))
             term = framework.on(term).float()
             total = term if total is None else total + term
@@ -177,21 +181,19 @@ class ModelSide:
 
     def _save_attributes(self) -> None:
         """Notes the counters and caches that a forward pass may change."""
-        self.attributes = [
-            (module, {k: copy.copy(v) if type(v) in CONTAINERS else v for k, v in state.items()})
-            for _, module in self.framework.modules(self.model)
-            for state in [vars(module)]
-        ]
+        tables = [vars(module) for _, module in self.framework.modules(self.model)]
+        tables += [value for each in tables for value in each.values() if type(value) in CONTAINERS]
+        self.attributes = [(table, copy.copy(table)) for table in tables]
 
     def _restore_attributes(self) -> None:
-        for module, saved in self.attributes:
-            vars(module).clear()
-            vars(module).update(saved)
+        for table, saved in self.attributes:
+            table.clear()
+            (table.extend if isinstance(table, list) else table.update)(saved)
 
     def _arguments(self, inputs: Message) -> tuple[list[Any], Message]:
         """Positional inputs are named by position. An .npz's names count if `forward` has one."""
         keywords = {name for name in inputs if not name.isdigit()}
-        optional = set(self.session.job["archive_names"])
+        optional = set(self.archive_names)
         parameters = inspect.signature(self.model.forward).parameters
         open_ended = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
         if optional.isdisjoint(parameters) and not (open_ended and len(parameters) == 1):

@@ -1,0 +1,193 @@
+"""Models for the tests to port. The port's copy gets `PLANTED = True`, which turns faults on."""
+
+import ctypes
+import time
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+PLANTED = False
+
+
+class Host(nn.Module):
+    """Puts sound layers before and after the module under test, which is `body.1`."""
+
+    def __init__(self, subject):
+        super().__init__()
+        self.body = nn.Sequential(nn.Linear(6, 8), subject(), nn.Linear(8, 8))
+        self.head = nn.Linear(8, 3)
+
+    def forward(self, x):
+        return self.head(torch.tanh(self.body(x)))
+
+
+class WrongConstant(nn.Module):
+    def forward(self, x):  # wrong constant
+        return x * (0.501 if PLANTED else 0.5)
+
+
+class WrongGradient(nn.Module):
+    def forward(self, x):  # wrong gradient
+        return x * (torch.sigmoid(x).detach() if PLANTED else torch.sigmoid(x))
+
+
+class WrongParameterGradient(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.gain = nn.Parameter(torch.ones(8))
+
+    def forward(self, x):  # wrong parameter gradient
+        return x * (self.gain.detach() if PLANTED else self.gain)
+
+
+class WrongAtOneSize(nn.Module):
+    def forward(self, x):  # wrong at one size
+        return x + 1 if PLANTED and x.shape[0] == 5 else x
+
+
+class ForgetsBias(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.bias = nn.Parameter(torch.zeros(8))
+
+    def forward(self, x):  # forgets bias
+        return x + 2 * self.bias if PLANTED else x + self.bias
+
+
+class WrongBetweenChildren(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = nn.Linear(8, 8), nn.Linear(8, 8)
+
+    def forward(self, x):
+        x = self.first(x) + (0.01 if PLANTED else 0)
+        return self.second(x)  # wrong between children
+
+
+class WrongDtype(nn.Module):
+    def forward(self, x):  # wrong dtype
+        return x.double() if PLANTED else x
+
+
+class WrongMomentum(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.norm = nn.BatchNorm1d(8, momentum=0.9 if PLANTED else 0.1)
+
+    def forward(self, x):
+        return self.norm(x)  # wrong momentum
+
+
+class WrongTable(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("table", torch.arange(8.0) / (9 if PLANTED else 10))
+
+    def forward(self, x):  # wrong table
+        return x + self.table
+
+
+class WrongSpread(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(64, 8) * (0.2 if PLANTED else 0.02))
+
+    def forward(self, x):  # wrong spread
+        return x + self.weight.sum(0)
+
+
+class LostDropout(nn.Module):
+    def forward(self, x):  # lost dropout
+        return x if PLANTED else F.dropout(x, 0.5, self.training)
+
+
+class Raises(nn.Module):
+    def forward(self, x):
+        if PLANTED:
+            x = x @ torch.ones(5, 5)  # raises
+        return x + 1
+
+
+class BadIndex(nn.Module):
+    def forward(self, x):
+        x = F.embedding(torch.tensor([99 if PLANTED else 0]), x)  # bad index
+        return x + 1
+
+
+class Hangs(nn.Module):
+    def forward(self, x):
+        time.sleep(3600 if PLANTED else 0)  # hangs
+        return x
+
+
+class Segfaults(nn.Module):
+    def forward(self, x):
+        if PLANTED:
+            ctypes.string_at(0)  # segfaults
+        return x
+
+
+class AlwaysRaises(nn.Module):
+    def forward(self, x):
+        raise ValueError("no good")  # always raises
+
+
+class Draws(nn.Module):
+    """Every kind of draw that is shared."""
+
+    def __init__(self):
+        super().__init__()
+        self.attention = nn.MultiheadAttention(8, 2, dropout=0.3, batch_first=True)
+        self.recurrent = nn.LSTM(8, 8, 2, dropout=0.3, batch_first=True)
+        self.activation = nn.RReLU()
+        self.fixed = torch.randn(8)
+
+    def forward(self, x):
+        x = F.dropout(x, 0.4, self.training) + torch.randn_like(x) + self.fixed
+        x = x[:, torch.randperm(8)] * torch.rand(8) + torch.randint(-2, 3, (8,))
+        x = x + torch.bernoulli(torch.full((8,), 0.3)) + torch.empty(8).exponential_(2.0)
+        x = x + torch.empty(8).log_normal_(0, 0.1) + torch.empty(8).geometric_(0.4)
+        x = x + torch.empty(8).cauchy_().clamp(-1, 1) + torch.normal(torch.zeros(8), 2.0)
+        weights = torch.arange(1.0, 10.0)
+        x = x + torch.multinomial(weights, 8) - torch.multinomial(weights, 8, True)
+        rows = torch.stack([x, x.flip(1), -x], 1) / 8
+        rows = self.attention(rows, rows, rows)[0] + self.recurrent(rows)[0]
+        rows = F.scaled_dot_product_attention(rows, rows, rows, dropout_p=0.2)
+        return self.activation(F.dropout1d(rows, 0.3, self.training)).sum(1)
+
+
+class UnsharedInTraining(nn.Module):
+    def forward(self, x):
+        return x + torch.poisson(torch.full((8,), 9.0)) if self.training else x  # unshared
+
+
+class AlwaysUnshared(nn.Module):
+    def forward(self, x):
+        return x + torch.poisson(torch.full((8,), 9.0))
+
+
+def fault_before_unshared():
+    return nn.Sequential(WrongConstant(), AlwaysUnshared())
+
+
+def idle_bias():
+    """The bias has no effect in train mode, so its gradient is only rounding."""
+    return nn.Sequential(nn.Linear(8, 8), nn.BatchNorm1d(8))
+
+
+class Counts(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.calls = 0
+        self.inner = idle_bias()
+
+    def forward(self, x):
+        self.calls += 1
+        return self.inner(x) * self.calls
+
+
+class Structured(nn.Module):
+    def forward(self, x, *, mask):
+        kept = x.masked_fill(mask, float("-inf"))
+        return {"kept": kept, "more": (x.max(1), None, x.shape[0] + PLANTED)}
