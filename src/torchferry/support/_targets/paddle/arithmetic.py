@@ -79,7 +79,7 @@ def reduce_max(x: Any, axes: Sequence[int], keep: bool) -> Any:
 
 @any_dtype("argmax", restore=False)
 def argmax(x: Any, axis: int) -> Any:
-    return C.argmax(detach(x), axis, False, False, paddle.int64)
+    return paddle.argmax(detach(x), axis, False, paddle.int64)
 
 
 @any_dtype("argsort", restore=False)
