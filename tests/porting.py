@@ -61,7 +61,8 @@ def assert_same(expected, actual, rtol=1e-5, atol=1e-6):
         assert not (isinstance(side, dict) and "raised" in side), side
     if isinstance(expected, np.ndarray):
         assert isinstance(actual, np.ndarray), actual
-        np.testing.assert_allclose(actual, expected, rtol=rtol, atol=atol, strict=True)
+        assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype), (expected, actual)
+        np.testing.assert_allclose(actual, expected, rtol=rtol, atol=atol)
     elif isinstance(expected, dict):
         assert list(actual) == list(expected)
         assert_same(list(expected.values()), list(actual.values()), rtol, atol)

@@ -26,6 +26,7 @@ CODES = {
     "encoding": Code("error", "A file's encoding is wrong or undeclared."),
     "too-large": Code("error", "A source file is past the limit of size or depth."),
     "unreadable": Code("error", "A file or folder cannot be read."),
+    "internal-error": Code("error", "torchferry failed on a file."),
     "not-copied": Code("note", "Something in the input is linked or left out, not copied."),
     "edited-output": Code("error", "A file in the output has changes that would be lost."),
 }

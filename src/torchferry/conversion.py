@@ -9,16 +9,18 @@ from pathlib import Path
 from torchferry.codes import about_file
 from torchferry.errors import TorchferryError
 from torchferry.findings import Finding
-from torchferry.manifest import Manifest
+from torchferry.manifest import FILE_NAME, Manifest
 from torchferry.rewrite.file import FileConverter
 from torchferry.rewrite.header import SUPPORT_NAME
 from torchferry.rewrite.job import Job
 from torchferry.rewrite.output import Output, Written
 from torchferry.rewrite.plan import Outcome
 from torchferry.rewrite.port import Surroundings
+from torchferry.scan.project import Project, outline
 from torchferry.scan.tree import Tree
 from torchferry.settings import Given, Options, load_options
 from torchferry.targets import load_target
+from torchferry.targets.libraries import TORCH_LIBRARIES
 from torchferry.targets.support_index import package_files
 
 Progress = Callable[[int, int], None]
@@ -102,15 +104,17 @@ def convert(
     folder = None if output is None else Path(os.path.realpath(output))
     if folder and (source.is_relative_to(folder) if source.is_dir() else source.parent == folder):
         raise TorchferryError(f"the output folder {output} holds the input; choose another folder")
+    if folder and folder.is_relative_to(source) and _is_foreign(folder):
+        raise TorchferryError(f"{output} is a part of the input; choose a new or empty folder")
     given = Given(to, device, dynamic_shapes, chip, torch_version, table, exclude)
     return _run(source, given, folder, progress, diff, force)
 
 
 def convert_source(text: str, target: str) -> tuple[str, list[Finding]]:
     """Convert the text of a file that will lie beside the package from `write_support`."""
-    converter = FileConverter(
-        "<source>", Options(target), Surroundings(meets_tensors="torch" in text)
-    )
+    project = Project({"<source>": outline(text)}, lambda path: b"", TORCH_LIBRARIES)
+    around = Surroundings(meets_tensors=bool(project.meets_tensors))
+    converter = FileConverter("<source>", Options(target), around)
     converted = converter.python(text.encode())
     return converted.content.decode() if converted.content else text, sorted(converted.findings)
 
@@ -123,6 +127,10 @@ def write_support(out: Path, target: str) -> None:
 def _write_support(output: Output, target: str, package: str, written: dict[str, Written]) -> None:
     for path, file in package_files(target, load_target(target).package):
         written[f"{package}/{path}"] = output.write(f"{package}/{path}", file)
+
+
+def _is_foreign(folder: Path) -> bool:
+    return folder.is_dir() and any(folder.iterdir()) and not (folder / FILE_NAME).exists()
 
 
 def _input(path: str | os.PathLike[str]) -> Path:

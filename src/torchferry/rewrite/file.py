@@ -13,7 +13,7 @@ from torchferry.rewrite.names import Names
 from torchferry.rewrite.plan import Outcome, Plan
 from torchferry.rewrite.port import Port, Surroundings
 from torchferry.scan.module import Module
-from torchferry.scan.source import Source, SourceError, decode, parse
+from torchferry.scan.source import Source, SourceError, decode, parse, too_deep
 from torchferry.settings import Options
 from torchferry.targets import load_target
 
@@ -80,12 +80,16 @@ class FileConverter:
 
     def _plan(self, source: Source) -> Plan:
         target = load_target(self.options.to)
-        module = Module(self.path, source, ("torch", *target.roots), self.origin)
-        plan = Plan(module, self.around.package)
-        if target.framework:
-            self._port(Port(module, plan, target, self.around))
-        for audit in target.audits:
-            audit(module, self.options, plan)
+        try:
+            module = Module(self.path, source, ("torch", *target.roots), self.origin)
+            plan = Plan(module, self.around.package)
+            if target.framework:
+                self._port(Port(module, plan, target, self.around))
+            for audit in target.audits:
+                audit(module, self.options, plan)
+        except RecursionError:
+            raise too_deep() from None
+        plan.keep_field_labels()
         return plan
 
     def _port(self, port: Port) -> None:

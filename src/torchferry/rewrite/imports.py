@@ -11,6 +11,11 @@ from torchferry.scan.scopes import Scope
 
 _Statement = ast.Import | ast.ImportFrom
 _FROM_TORCH = re.compile(rb"from[\s\\]+(torch)\b")
+# `__all__`, a string annotation or a notebook's magic may need the name `torch`.
+_TORCH_IN_TEXT = re.compile(
+    rb"""__all__\s*\+?=\s*[(\[][^)\]]*["']torch["']"""
+    rb"""|(?:: |-> |\[)["'][\w\[, ]*torch\.|\n[ \t]*%.*torch\."""
+)
 
 
 class Imports:
@@ -41,8 +46,8 @@ class Imports:
         )
         early, at_anchor = [], []
         for module, variable, first in (
-            (port.target.framework, port.framework_variable, port.first_framework),
             (self._package, port.support_variable, port.first_support),
+            (port.target.framework, port.framework_variable, port.first_framework),
         ):
             if first is not None:
                 line = f"import {module}" + (f" as {variable}" if variable != module else "")
@@ -52,13 +57,16 @@ class Imports:
             self._plan.import_support(*early)
         written = {*early, *at_anchor}
         for node, lines in changes:
-            if lines is not None:
-                if self._module.parents[node] is self._module.tree:
-                    lines = [
-                        line for line in lines if line not in written or line not in self._provided
-                    ]
-                    written.update(lines)
-                self._write(node, (at_anchor if node is anchor else []) + lines)
+            if lines is None:
+                continue
+            # A notebook's cells run in any order, so each keeps its imports.
+            if self._module.parents[node] is self._module.tree and (
+                node is anchor or not self._source.cells
+            ):
+                repeats = written & self._provided
+                written.update(lines)
+                lines = [line for line in lines if line not in repeats]
+            self._write(node, (at_anchor if node is anchor else []) + lines)
 
     def _statement(self, node: _Statement, scope: Scope) -> list[str] | None:
         """What replaces `node`, or None if it stays. "" stands for the statement itself."""
@@ -104,23 +112,10 @@ class Imports:
         variable = port.support_variable
         line = f"import {self._package}" + (f" as {variable}" if variable != self._package else "")
         self._provided.update([line, keeps_name])
-        is_read_unseen = module.is_dynamic or port.around.lends_torch or self._is_named_in_text()
+        is_read_unseen = (
+            module.is_dynamic or port.around.lends_torch or _TORCH_IN_TEXT.search(self._source.data)
+        )
         return [line, keeps_name] if is_read_unseen else [line]
-
-    def _is_named_in_text(self) -> bool:
-        """`__all__`, a string annotation or a notebook's magic may need the name `torch`."""
-        pattern = rb"""["']torch["']|(?:: |-> |\[)["'][\w\[, ]*torch\.|^\s*%.*\btorch\."""
-        return (
-            bool(re.search(pattern, self._source.data, re.MULTILINE))
-            if self._may_quote()
-            else False
-        )
-
-    def _may_quote(self) -> bool:
-        data = self._source.data
-        return self._source.cells is not None or any(
-            mark + b"torch" in data for mark in (b'"', b"'", b"[")
-        )
 
     def _from(self, node: ast.ImportFrom, module: str) -> list[str] | None:
         port = self._port

@@ -90,6 +90,11 @@ class Job:
             return Done(
                 entry.path, Converted(findings=[unreadable(entry.path, error)]), False, None, ""
             )
+        except TorchferryError:
+            raise
+        except Exception as error:  # One file never stops the rest.
+            message = f"torchferry failed on this file ({error!r}) and copied it. Please report it."
+            converted = Converted(findings=[about_file(entry.path, "internal-error", message)])
         content, converted.content = converted.content, None
         diff = (
             _diff(entry.path, _read(self.root, entry.path), content)

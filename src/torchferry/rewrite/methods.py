@@ -25,12 +25,12 @@ _IN_PLACE = {
     ast.RShift: "irshift",
 }
 # From the end of an operand to the end of its own parentheses, and on to the next token.
-_GAP = rb"(?:[\s\\]|#[^\r\n]*)*"
+_GAP = rb"(?:[\s\\]|#[^\r\n]*[\r\n])*"
 _CLOSERS = re.compile(rb"(?:" + _GAP + rb"\))*")
 _OPERATOR = re.compile(rb"(?:[\s\\)]|#[^\r\n]*)*([-+*/%@&|^<>]+=)")
 _METHOD_CALL = re.compile(rb"\.\w+\(")
 # Tensor methods that are far more often something else's, when nothing shows a tensor.
-_COMMON_ELSEWHERE = words("values indices resize rename names storage coalesce put")
+_COMMON_ELSEWHERE = words("values index indices resize rename names storage coalesce put")
 _TAKES_NO_TEXT = words("split max min sort size view add count index resize")
 
 

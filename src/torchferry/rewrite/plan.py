@@ -13,6 +13,7 @@ from torchferry.scan.source import Located
 
 Outcome = Literal["direct", "support", "manual"]
 _SILENCER = re.compile(rb"#\s*torchferry:\s*ignore\b(?:\s*\[([^\]]*)\])?")
+_SELF_DOCUMENTING = re.compile(rb" *= *(?=([}!:]))")
 _WORD = re.compile(rb"[\w\x80-\xff]{2}")
 # Edits at one offset apply in this order.
 _CLOSE, _INSERT, _OPEN, _REPLACE = range(4)
@@ -105,6 +106,23 @@ class Plan:
         self._edits.append(_Edit(start, _OPEN, -end, start, before))
         self._edits.append(_Edit(end, _CLOSE, -start, end, after))
 
+    def keep_field_labels(self) -> None:
+        """`f"{x.shape=}"` prints its own source, so an edited field gets that text written out."""
+        source = self._source
+        for string in self._module.scopes.strings:
+            for field in string.values:
+                if not isinstance(field, ast.FormattedValue):
+                    continue
+                start, end = source.start(field.value), source.end(field.value)
+                equals = _SELF_DOCUMENTING.match(source.data, end)
+                if not equals or not any(start <= edit.start < end for edit in self._edits):
+                    continue
+                brace = source.data.rindex(b"{", 0, start)
+                label = source.data[brace + 1 : equals.end()].decode()
+                if not re.search(r"[\\\n{}]", label) and label.count("(") == label.count(")"):
+                    self.insert(brace, label)
+                    self.splice(end, equals.end(), "!r" if equals[1] == b"}" else "")
+
     def apply(self, start: int = 0, end: int | None = None) -> bytes:
         """The edited text, or the part of it that began within `start:end`."""
         data = self._source.data
@@ -114,7 +132,9 @@ class Plan:
             assert edit.start >= cursor, f"overlapping edits in {self._module.path}"
             kept, text = data[cursor : edit.start], edit.text.encode()
             previous = kept[-1:] or previous
-            if edit.phase == _OPEN and _WORD.match(previous + text[:1]):
+            if edit.phase == _REPLACE and _WORD.match(text[-1:] + data[edit.end : edit.end + 1]):
+                text += b" "
+            if edit.phase >= _OPEN and _WORD.match(previous + text[:1]):
                 text = b" " + text  # As in `return(a + b).max()`.
             pieces += [kept, text]
             cursor, previous = edit.end, text[-1:] or previous

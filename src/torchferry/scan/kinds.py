@@ -11,7 +11,9 @@ from torchferry.scan import words
 from torchferry.scan.module import Module
 from torchferry.scan.scopes import Binding, Comprehension, Scope
 
+# Past either limit the answer is "unknown", which is always safe.
 _MAX_DEPTH = 40
+_MAX_STEPS = 1000
 
 
 class Kind(Flag):
@@ -81,10 +83,12 @@ class Kinds:
     def __init__(self, module: Module) -> None:
         self._module = module
         self._variables: dict[Binding, Kind] = {}
-        self._depth = 0
+        self._consulted: set[Binding] = set()
+        self._depth = self._steps = 0
 
     def of(self, node: ast.AST, scope: Scope) -> Kind:
-        if self._depth > _MAX_DEPTH:
+        self._steps = self._steps + 1 if self._depth else 0
+        if self._depth > _MAX_DEPTH or self._steps > _MAX_STEPS:
             return Kind.UNKNOWN
         self._depth += 1
         kind = self._of(node, scope)
@@ -108,7 +112,8 @@ class Kinds:
             case ast.BinOp():
                 return self._operation(self.of(node.left, scope), node.op, node.right, scope)
             case ast.UnaryOp():
-                return self.of(node.operand, scope)
+                kind = self.of(node.operand, scope)
+                return Kind.UNKNOWN if Kind.OBJECT in kind else kind
             case ast.IfExp():
                 return self.of(node.body, scope) | self.of(node.orelse, scope)
             case ast.Subscript():
@@ -122,7 +127,9 @@ class Kinds:
         if not bindings:
             return Kind.OBJECT if name in _BUILTINS else Kind.UNKNOWN
         key = bindings[0]
-        if key not in self._variables:
+        if key in self._variables:
+            self._consulted.add(key)
+        else:
             self._solve(key, bindings)
         return self._variables[key]
 
@@ -131,21 +138,21 @@ class Kinds:
         variables = self._variables
         settled = len(variables) + 1
         variables[key] = _NOTHING
-        while True:
+        # A parameter usually settles the matter, so it goes first.
+        ordered = sorted(bindings, key=lambda each: not isinstance(each.node, ast.arg))
+        while variables[key] != Kind.UNKNOWN:
             kind = guess = variables[key]
-            for binding in sorted(bindings, key=lambda each: not isinstance(each.node, ast.arg)):
+            self._consulted.discard(key)
+            for binding in ordered:
                 kind |= self._binding(binding)
                 if Kind.UNKNOWN in kind:
                     kind = Kind.UNKNOWN
                     break
             variables[key] = kind
-            if kind == guess:
+            if kind == guess or key not in self._consulted:
                 return
-            for other in list(variables)[settled:] if len(variables) > settled else ():
-                if variables[other] != Kind.UNKNOWN:
-                    del variables[other]
-            if kind == Kind.UNKNOWN:
-                return
+            while len(variables) > settled:
+                variables.popitem()
 
     def _binding(self, binding: Binding) -> Kind:
         node, module = binding.node, self._module
@@ -164,6 +171,9 @@ class Kinds:
             left = self._variable(node.id, binding.scope)
             return self._operation(left, parent.op, parent.value, binding.scope)
         if isinstance(parent, ast.Assign | ast.AnnAssign):
+            is_blank = parent.value is None or getattr(parent.value, "value", ...) is None
+            if is_blank and binding.scope.parent is None:
+                return Kind.UNKNOWN  # A global that is left for another module to fill in.
             return self.of(parent.value, binding.scope) if parent.value else _NOTHING
         if isinstance(parent, ast.For | ast.comprehension):
             return (
@@ -193,14 +203,17 @@ class Kinds:
             return left
         right = self.of(operand, scope)
         both = left | right
-        if not may_be_tensor(both):
+        if not both & (_MAYBE_TENSOR | Kind.OBJECT):
             return both & ~Kind.NUMBER or both
         if both in _TENSORS | Kind.NUMBER and (left in _TENSORS or right in _TENSORS):
             return both & _TENSORS
         return Kind.UNKNOWN
 
     def _attribute(self, node: ast.Attribute, scope: Scope) -> Kind:
-        root = (self._module.resolve(node, scope) or "").partition(".")[0]
+        dotted = self._module.resolve(node, scope) or ""
+        root = dotted.partition(".")[0]
+        if root == "math" or dotted == "numpy.pi":
+            return Kind.NUMBER
         if root in sys.stdlib_module_names or root in ("numpy", "torch"):
             return Kind.OBJECT
         if node.attr in ("shape", "ndim", "T"):

@@ -142,7 +142,7 @@ class Module:
                         for n in ast.walk(handler.type or ast.Name("Exception"))
                     }
                     if caught & _IMPORT_ERRORS:
-                        return not isinstance(handler.body[-1], ast.Raise)
+                        return not _gives_up(handler.body[-1])
         return False
 
     def _may_name_import(self, variable: str) -> bool:
@@ -205,3 +205,10 @@ class Module:
         bound = meaning.dotted.count(".") + 1
         call = self.call_of(chain[-1])
         return Use(name, chain, bound, scope, meaning.certain, meaning.through_assignment, call)
+
+
+def _gives_up(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(value=ast.Call(func=ast.Name(id="exit") | ast.Attribute(attr="exit"))):
+            return True
+    return isinstance(statement, ast.Raise)

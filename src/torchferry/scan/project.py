@@ -21,6 +21,7 @@ _NOT_CODE = re.compile(
 _IMPORT = re.compile(r"import\b[ \t]*(\([^)]*\)|[^\n;]*)")
 _BEFORE_IMPORT = re.compile(r"(?:^|[;:])\s*(?:from\b\s*([\w. ]+?)\s*)?$")
 _TORCH_WORD = re.compile(r"torch\b(?<!\wtorch)")
+_OWNER_OF_TORCH = re.compile(r"(?<![\w.])([\w.]+)\.torch\b")
 _TENSORS_COMMENT = re.compile(r"#\s*torchferry:\s*tensors\b")
 
 
@@ -30,7 +31,7 @@ class Outline(NamedTuple):
     imports: tuple[str, ...] = ()
     bound: dict[str, str] = {}
     stars: tuple[str, ...] = ()
-    borrows_torch: bool = False  # Reads a `torch` that another of the project's files imported.
+    torch_from: tuple[str, ...] = ()  # Modules whose variable `torch` this file may read.
     declares_tensors: bool = False
 
 
@@ -57,9 +58,14 @@ def outline(text: str) -> Outline:
                 root = words[0].partition(".")[0]
                 bound[root] = root
                 has_own_torch |= root == "torch" and not before
-    borrows = ".torch" in code or (not has_own_torch and len(_TORCH_WORD.findall(code)) > mentions)
+    lenders = [_split(name)[0] for name in imports if name.endswith(".torch")]
+    if not has_own_torch and len(_TORCH_WORD.findall(code)) > mentions:
+        lenders += stars
+    for owner in _OWNER_OF_TORCH.findall(code) if ".torch" in code else ():
+        root, dot, rest = owner.partition(".")
+        lenders += [bound[root] + dot + rest] if root in bound else []
     declares = "torchferry" in text and bool(_TENSORS_COMMENT.search(text))
-    return Outline(tuple(imports), bound, tuple(stars), borrows, declares)
+    return Outline(tuple(imports), bound, tuple(stars), tuple(lenders), declares)
 
 
 class Project:
@@ -88,8 +94,9 @@ class Project:
         self.imported_by_others = {path for path in outlines if importers[path] - {path}}
         # Tensors flow up to whatever imports their maker, and down to all that those import.
         self.meets_tensors = _closure(_closure(sources, importers), imported)
-        borrowed = (imported[path] for path in outlines if outlines[path].borrows_torch)
-        self.lends_torch = _closure((file for files in borrowed for file in files), imported)
+        starred = {path: self._find_all(path, outlines[path].stars) for path in outlines}
+        lenders = (self._find_all(path, outlines[path].torch_from) for path in outlines)
+        self.lends_torch = _closure((file for files in lenders for file in files), starred)
 
     def has_module(self, name: str) -> bool:
         """Whether any file is, or imports, a top-level module of this name."""
@@ -172,6 +179,9 @@ class Project:
         if module.partition(".")[0] in sys.stdlib_module_names:
             return [path for home, path in near if not self._is_package(home)]
         return [path for _, path in sorted(near or entries, key=lambda entry: -len(entry[0]))]
+
+    def _find_all(self, importer: str, modules: Iterable[str]) -> set[str]:
+        return {path for module in modules for path in self._find(importer, module)}
 
     def _imported_files(self, path: str) -> set[str]:
         files = set()

@@ -58,6 +58,7 @@ class Scopes:
         self.attributes: list[tuple[ast.Attribute, Scope]] = []
         self.augmented: list[tuple[ast.AugAssign, Scope]] = []
         self.imports: list[tuple[ast.Import | ast.ImportFrom, Scope]] = []
+        self.strings: list[ast.JoinedStr] = []
         self.stars: list[str] = []
         self.all_bindings: dict[str, list[Binding]] = {}
         self._source = source
@@ -213,6 +214,7 @@ class Scopes:
         return False
 
     def _fstring(self, node: ast.JoinedStr, scope: Scope) -> bool:
+        self.strings.append(node)
         if sys.version_info < (3, 12):
             parent = self.parents[node]
             is_format_spec = isinstance(parent, ast.FormattedValue) and parent.format_spec is node

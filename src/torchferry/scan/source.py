@@ -8,7 +8,7 @@ import warnings
 from bisect import bisect_right
 from itertools import accumulate
 
-MAX_BYTES = 4 * 2**20
+MAX_BYTES = 2 * 2**20
 _CODING = re.compile(
     rb"(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n?|\n))??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)"
 )
@@ -103,10 +103,10 @@ def parse(data: bytes) -> ast.Module:
             warnings.simplefilter("ignore")  # The user's invalid escapes are not ours to report.
             return ast.parse((_LONE_RETURN.sub(b"\n", data) if b"\r" in data else data).decode())
     except (RecursionError, MemoryError):
-        raise _too_deep(1) from None
+        raise too_deep() from None
     except SyntaxError as error:
         if error.msg.startswith("too many"):
-            raise _too_deep(error.lineno or 1) from None
+            raise too_deep(error.lineno or 1) from None
         running = "{}.{}".format(*sys.version_info)
         advice = (
             f"Correct it; if the syntax is newer than {running}, run torchferry on that Python."
@@ -130,6 +130,6 @@ def too_large() -> SourceError:
     return SourceError("too-large", message)
 
 
-def _too_deep(line: int) -> SourceError:
+def too_deep(line: int = 1) -> SourceError:
     message = "The code is nested more deeply than Python's parser allows. Split the expression."
     return SourceError("too-large", message, line)
