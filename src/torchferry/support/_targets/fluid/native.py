@@ -1,0 +1,21 @@
+"""What the converter must know of this target. Tensors are a subclass, so little is rewritten."""
+
+# Paddle reads `type` itself, to tell a dense tensor from a sparse one.
+REWRITTEN = frozenset({"type"})
+REWRITTEN_STORES: frozenset = frozenset()
+EXACT_WHEN_INDEXED: frozenset = frozenset()
+
+_NO_DTYPE = "Paddle 1.8 cannot compute in this dtype. Use float32, int32 or int64."
+_NO_KERNEL = "Paddle 1.8 has no kernels for this. Port to Paddle 3 instead."
+UNSUPPORTED = {
+    **{
+        f"torch.{name}": _NO_DTYPE
+        for name in (
+            *("bfloat16", "float8_e4m3fn", "float8_e5m2", "int8", "int16", "short"),
+            *("complex64", "complex128", "cfloat", "cdouble", "complex", "polar"),
+            *("BFloat16Tensor", "CharTensor", "ShortTensor"),
+            *("Tensor.bfloat16", "Tensor.char", "Tensor.short", "Tensor.cfloat", "Tensor.cdouble"),
+        )
+    },
+    **dict.fromkeys(("torch.fft", "torch.stft", "torch.istft", "torch.distributed"), _NO_KERNEL),
+}

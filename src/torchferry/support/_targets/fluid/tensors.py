@@ -1,0 +1,210 @@
+"""Tensors, and running one of Paddle's operators on them.
+
+A `VarBase` cannot be 0-d or empty, and takes no attributes. So tensors are a subclass that
+carries its own shape, and each operator sees its inputs at a rank that it handles well.
+"""
+
+import itertools
+import operator
+from typing import Any, Dict, Optional, Sequence, Tuple
+
+import numpy as np
+from paddle import fluid
+from paddle.fluid import core
+
+from ..._core.errors import refuse
+
+if not fluid.in_dygraph_mode():
+    fluid.enable_dygraph()
+
+NAME = "Paddle 1.8"
+DTypeClass = _Types = core.VarDesc.VarType
+DTYPES = {
+    "bool": _Types.BOOL,
+    "uint8": _Types.UINT8,
+    "int32": _Types.INT32,
+    "int64": _Types.INT64,
+    "float16": _Types.FP16,
+    "float32": _Types.FP32,
+    "float64": _Types.FP64,
+}
+_NAMES = {id(dtype): name for name, dtype in DTYPES.items()}
+_BY_NUMBER = {int(dtype): dtype for dtype in DTYPES.values()}
+_MAX_RANK = 9
+_serial = itertools.count()
+_place = fluid.framework._current_expected_place
+
+
+def _blank(variable: Any = None) -> Any:
+    variable = core.VarBase.__new__(core.VarBase) if variable is None else variable
+    name = f"ferry_{next(_serial)}"
+    core.VarBase.__init__(variable, _Types.FP32, [], name, _Types.LOD_TENSOR, False)
+    return variable
+
+
+def _share(target: Any, source: Any, dims: Sequence[int]) -> Any:
+    block = target.value().get_tensor()
+    block._share_data_with(source.value().get_tensor())
+    block._set_dims(list(dims))
+    return target
+
+
+class Tensor(core.VarBase):
+    _alias: Any = None
+    _vertex: Any = None  # Its place on the tape, if it needs a gradient.
+    _grad: Any = None
+
+    def __init__(self, data: Any, shape: Sequence[int], dtype: Any) -> None:
+        _blank(self)
+        self._hold(data, shape, dtype)
+
+    def _hold(self, data: Any, shape: Sequence[int], dtype: Any) -> None:
+        """`data` is a plain `VarBase` of any shape, or None for an empty tensor."""
+        self._data, self._shape, self._dtype = data, tuple(shape), dtype
+        if data is not None:
+            _share(self, data, shape if 0 < len(shape) <= _MAX_RANK else [_count(shape)])
+
+
+TENSOR_TYPES = (Tensor,)
+shape = operator.attrgetter("_shape")
+dtype = operator.attrgetter("_dtype")
+
+
+def _count(shape: Sequence[int]) -> int:
+    total = 1
+    for size in shape:
+        total *= size
+    return total
+
+
+def _at(x: Tensor, *dims: int) -> Any:
+    """`x`'s memory as a plain variable of these dimensions; flat if there are none."""
+    return _share(_blank(), x._data, dims or [_count(x._shape)])
+
+
+def _run(
+    op: str, inputs: Dict[str, Any], *outputs: str, into: Any = None, **attributes: Any
+) -> Any:
+    """The operator's first output. Paddle's own tape is not used: see `tape.py`."""
+    results = {name: _blank() for name in outputs or ("Out",)}
+    if into is not None:
+        results["Out"] = into
+    fluid.framework._dygraph_tracer().trace(op, inputs, results, attributes, _place(), False)
+    return next(iter(results.values()))
+
+
+def _recast(data: Any, dtype: Any) -> Any:
+    if data.dtype == dtype:
+        return data
+    return _run("cast", {"X": data}, in_dtype=int(data.dtype), out_dtype=int(dtype))
+
+
+def _wide(x: Tensor, *dims: int) -> Any:
+    """As `_at`, in a dtype that the kernels have."""
+    name = _NAMES[id(x._dtype)]
+    wider = {"bool": "int32", "uint8": "int32", "float16": "float32"}.get(name, name)
+    return _recast(_at(x, *dims), DTYPES[wider])
+
+
+def _result(data: Any, shape: Sequence[int], dtype: Any) -> Tensor:
+    return Tensor(_recast(data, dtype), shape, dtype)
+
+
+def _is_floating(dtype: Any) -> bool:
+    return _NAMES[id(dtype)].startswith("float")
+
+
+def _known(dtype: Any) -> Any:
+    if id(dtype) not in _NAMES:
+        refuse(getattr(dtype, "_api", str(dtype)), f"{NAME} cannot compute in this dtype.")
+    return dtype
+
+
+def _adopt(variable: Any) -> Tensor:
+    """A plain `VarBase`, as made by Paddle's own functions."""
+    if not variable.stop_gradient:
+        refuse("a Paddle variable", "gradients cannot pass into converted code. Detach it.")
+    return Tensor(variable, variable.shape, _BY_NUMBER[int(variable.dtype)])
+
+
+def ndim(x: Tensor) -> int:
+    return len(x._shape)
+
+
+def is_traced(x: Tensor) -> bool:
+    return False
+
+
+def as_size(value: Any) -> int:
+    return operator.index(to_numpy(value).item() if isinstance(value, Tensor) else value)
+
+
+def from_numpy(array: np.ndarray, share: bool = False) -> Tensor:
+    if array.dtype.name not in DTYPES:
+        refuse(f"an array of {array.dtype.name}", f"{NAME} cannot compute in this dtype.")
+    data: Optional[Any] = None
+    if array.size:
+        share = share and array.flags.c_contiguous and array.flags.writeable
+        flat, name = np.ascontiguousarray(array).reshape(-1), f"ferry_{next(_serial)}"
+        place = core.CPUPlace() if share else _place()
+        data = core.VarBase(value=flat, place=place, persistable=False, zero_copy=share, name=name)
+    return Tensor(data, array.shape, DTYPES[array.dtype.name])
+
+
+def to_numpy(x: Tensor, share: bool = False) -> np.ndarray:
+    if x._data is None:
+        return np.zeros(x._shape, _NAMES[id(x._dtype)])
+    flat = _at(x)
+    values = np.asarray(flat.value().get_tensor()) if share else flat.numpy()
+    return values.view(_NAMES[id(x._dtype)]).reshape(x._shape)
+
+
+def full(shape: Sequence[int], value: Any, dtype: Any) -> Tensor:
+    # From the host, since `fill_constant` passes its value through a float32.
+    filler = np.array(value).astype(_NAMES[id(_known(dtype))])
+    return from_numpy(np.full(tuple(shape), filler))
+
+
+def arange(count: int) -> Tensor:
+    return from_numpy(np.arange(count, dtype="int64"))
+
+
+def detach(x: Tensor) -> Tensor:
+    return Tensor(x._data, x._shape, x._dtype)
+
+
+def _copied(x: Tensor) -> Tensor:
+    data = None if x._data is None else _run("cast", {"X": _at(x)}, **_same_dtype(x))
+    return Tensor(data, x._shape, x._dtype)
+
+
+def _same_dtype(x: Tensor) -> Dict[str, int]:
+    """A cast is the one copy that has every dtype."""
+    return {"in_dtype": int(x._dtype), "out_dtype": int(x._dtype)}
+
+
+def compact(x: Tensor) -> Tensor:
+    return x
+
+
+def store(x: Tensor, value: Tensor) -> None:
+    if x._data is not None:
+        _run("cast", {"X": _at(value)}, into=_at(x), **_same_dtype(x))
+
+
+def shares_memory(x: Tensor, y: Tensor) -> bool:
+    return x._data is y._data
+
+
+def replace_data(x: Tensor, value: Tensor) -> None:
+    x._hold(value._data, value._shape, value._dtype)
+
+
+def rebind(x: Tensor, value: Tensor) -> None:
+    replace_data(x, value)
+    x._vertex = value._vertex
+    x.stop_gradient = value._vertex is None
+
+
+def _around(shape: Sequence[int], axis: int) -> Tuple[int, int, int]:
+    return _count(shape[:axis]), shape[axis], _count(shape[axis + 1 :])
