@@ -1,0 +1,83 @@
+"""The models of `networks.py`, as one would write them in Paddle."""
+
+import paddle
+import paddle.nn as nn
+import paddle.nn.functional as F
+
+
+class Block(nn.Layer):
+    def __init__(self, inputs, outputs, stride):
+        super().__init__()
+        self.conv1 = nn.Conv2D(inputs, outputs, 3, stride, 1, bias_attr=False)
+        self.bn1 = nn.BatchNorm2D(outputs)
+        self.conv2 = nn.Conv2D(outputs, outputs, 3, 1, 1, bias_attr=False)
+        self.bn2 = nn.BatchNorm2D(outputs)
+        self.downsample = None
+        if stride != 1:
+            self.downsample = nn.Sequential(
+                nn.Conv2D(inputs, outputs, 1, stride, bias_attr=False), nn.BatchNorm2D(outputs)
+            )
+
+    def forward(self, x):
+        out = self.bn2(self.conv2(F.relu(self.bn1(self.conv1(x)))))
+        return F.relu(out + (x if self.downsample is None else self.downsample(x)))
+
+
+class ResNet(nn.Layer):
+    def __init__(self, width=64, classes=100):
+        super().__init__()
+        self.conv1 = nn.Conv2D(3, width, 7, 2, 3, bias_attr=False)
+        self.bn1 = nn.BatchNorm2D(width)
+        self.pool = nn.MaxPool2D(3, 2, 1)
+        blocks = [Block(width, width, 1), Block(width, width, 1)]
+        for _ in range(3):
+            blocks += [Block(width, 2 * width, 2), Block(2 * width, 2 * width, 1)]
+            width *= 2
+        self.blocks = nn.Sequential(*blocks)
+        self.fc = nn.Linear(width, classes)
+
+    def forward(self, x):
+        x = self.blocks(self.pool(F.relu(self.bn1(self.conv1(x)))))
+        return self.fc(paddle.flatten(F.adaptive_avg_pool2d(x, 1), 1))
+
+
+class Layer(nn.Layer):
+    def __init__(self, width, heads):
+        super().__init__()
+        self.heads = heads
+        self.norm1, self.norm2 = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.qkv, self.out = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.up, self.down = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
+
+    def forward(self, x):
+        batch, length, width = x.shape
+        parts = paddle.split(self.qkv(self.norm1(x)), 3, axis=2)
+        q, k, v = [
+            p.reshape([batch, length, self.heads, -1]).transpose([0, 2, 1, 3]) for p in parts
+        ]
+        scores = paddle.matmul(q, k, transpose_y=True) * (width // self.heads) ** -0.5
+        mixed = paddle.matmul(F.softmax(scores, axis=-1), v)
+        x = x + self.out(mixed.transpose([0, 2, 1, 3]).reshape([batch, length, width]))
+        return x + self.down(F.gelu(self.up(self.norm2(x))))
+
+
+class Transformer(nn.Layer):
+    def __init__(self, width=256, heads=4, depth=4, words=1000):
+        super().__init__()
+        self.embedding = nn.Embedding(words, width)
+        self.layers = nn.Sequential(*[Layer(width, heads) for _ in range(depth)])
+        self.head = nn.Linear(width, words)
+
+    def forward(self, tokens):
+        return self.head(self.layers(self.embedding(tokens)))
+
+
+def training_step(model, array):
+    """Forward and backward, for a hand-written model and a converted one alike."""
+    x = paddle.to_tensor(array)
+
+    def step():
+        model(x).mean().backward()
+        model.clear_gradients(False)
+
+    return step
