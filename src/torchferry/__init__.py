@@ -7,6 +7,8 @@ from torchferry.errors import TorchferryError
 from torchferry.findings import Finding, Severity
 
 if TYPE_CHECKING:
+    from torchferry.catalog.measured import Measurement
+    from torchferry.conformance.probing import probe
     from torchferry.conversion import Conversion, Usage, check, convert
     from torchferry.verification.api import verify
     from torchferry.verification.result import Verification
@@ -15,17 +17,21 @@ __version__ = "0.1.0"
 __all__ = [
     "Conversion",
     "Finding",
+    "Measurement",
     "Severity",
     "TorchferryError",
     "Usage",
     "Verification",
     "check",
     "convert",
+    "probe",
     "verify",
 ]
 
 # Each name's module is imported on first use, so that the command line starts quickly.
 _HOMES = {
+    "Measurement": "catalog.measured",
+    "probe": "conformance.probing",
     "Conversion": "conversion",
     "Usage": "conversion",
     "check": "conversion",

@@ -6,10 +6,18 @@ from collections.abc import Sequence
 
 import click
 
+from torchferry.catalog.measured import Measurement
 from torchferry.conformance import tally
 from torchferry.conformance.expected import expected_failures
 from torchferry.conformance.names import SETS, name_set, select
-from torchferry.conformance.runner import ALL_DTYPES, DTYPES, FRAMEWORKS, Result, Runner
+from torchferry.conformance.runner import (
+    ALL_DTYPES,
+    DTYPES,
+    FRAMEWORKS,
+    NativeRunner,
+    Result,
+    Runner,
+)
 from torchferry.conformance.worker.samples import MATCH
 from torchferry.errors import TorchferryError
 
@@ -45,14 +53,16 @@ def main(
     try:
         names = select(name_set(label), only + more)
         requests = [(name, each, limit) for name in names for each in dtypes]
-        with Runner(target, python, jobs=jobs) as runner:
-            results = [result for batch in runner.run(requests) for result in batch]
+        with (NativeRunner if label == "native" else Runner)(target, python, jobs=jobs) as runner:
+            batches = list(filter(None, runner.run(requests)))
+            rows = [tally.measurement(batch, target, runner.version, "cpu") for batch in batches]
         known = expected_failures(target)
     except TorchferryError as error:
         click.echo(f"torchferry: {error}", err=True)
         sys.exit(2)
-    _show_names(results, failures)
-    for line in tally.figures(results):
+    results = [result for batch in batches for result in batch]
+    _show_names(results, rows, failures)
+    for line in tally.figures(rows):
         click.echo(line)
     passing = [] if limit else tally.now_passing(results, known)
     for entry in passing:
@@ -60,7 +70,7 @@ def main(
     sys.exit(bool(passing or tally.unexpected(results, known)))
 
 
-def _show_names(results: Sequence[Result], failures: int) -> None:
+def _show_names(results: Sequence[Result], rows: Sequence[Measurement], failures: int) -> None:
     """Names that fail alike are shown once, since one fault often fails many."""
     by_name = defaultdict(list)
     for result in results:
@@ -71,7 +81,7 @@ def _show_names(results: Sequence[Result], failures: int) -> None:
             details = {(r.outcome, r.detail.replace(name, "")) for r in own}
             alike[details.pop() if len(details) == 1 else name].append(name)
     for first, *others in alike.values():
-        click.echo(f"{first}: {tally.counts(by_name[first])}")
+        click.echo(f"{first}: {tally.counts([row for row in rows if row.name == first])}")
         groups = tally.failure_groups(by_name[first]) if failures else []
         for group in groups[: GROUPS_SHOWN if failures == 1 else None]:
             click.echo(f"  {len(group)}x {group[0].outcome}: {group[0].detail}"[:LINE_LENGTH])

@@ -6,17 +6,20 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from torchferry.conformance import store
+from torchferry.conformance.native import rows
 from torchferry.errors import TorchferryError
 
 FOLDER = Path(__file__).parent / "data" / "sets"
 TABLES = ("mindspore_tables", "fluid_table")
-SETS = ("all", "core", *TABLES, "op_db", "module_db", "foreach", "own")
+SETS = ("all", "core", *TABLES, "op_db", "module_db", "foreach", "own", "native")
 
 
 def name_set(label: str) -> list[str]:
     if label in TABLES:
         lines = (FOLDER / f"{label}.txt").read_text("utf-8").splitlines()
         return [line for line in lines if not line.startswith("#")]
+    if label == "native":
+        return sorted(rows.entries_by_name())
     if label == "core":
         return sorted({name for table in TABLES for name in name_set(table)})
     return sorted(name for name, origin in store.origins().items() if label in ("all", origin))

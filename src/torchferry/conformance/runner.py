@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ from queue import SimpleQueue
 from types import TracebackType
 
 from torchferry.conformance import store
+from torchferry.conformance.native import rows
 from torchferry.conformance.process import Worker
 from torchferry.conformance.worker.samples import REFUSED, Array, Sample
 from torchferry.conversion import convert_source, write_support
@@ -47,6 +48,8 @@ def interpreter(target: str) -> str | None:
 class Runner:
     """A context that holds the converted harness, `ferry` and `jobs` workers."""
 
+    title = "Running converted samples"
+
     def __init__(
         self,
         target: str,
@@ -74,8 +77,7 @@ class Runner:
     def __enter__(self) -> "Runner":
         try:
             shutil.copytree(HERE / "worker", self.folder / "worker")
-            write_support(self.folder, self.target)
-            self._convert((HERE / "harness.py").read_text("utf-8"), "harness.py")
+            self._write_harness()
             self._workers[0].start()
         except BaseException:
             self._scratch.cleanup()
@@ -93,13 +95,9 @@ class Runner:
     def version(self) -> str:
         return self._workers[0].version
 
-    def run(
-        self,
-        requests: Sequence[store.Request],
-        recording: Callable[[], None] = lambda: None,
-    ) -> Iterator[list[Result]]:
+    def run(self, requests: Sequence[store.Request]) -> Iterator[list[Result]]:
         """Yields each request's results as it finishes."""
-        store.fill(store.missing(requests), self.jobs, recording)
+        store.fill(store.missing(requests), self.jobs)
 
         def run_request(name: str, dtype: str, limit: int | None) -> list[Result]:
             return self.run_samples(name, dtype, store.read(name, dtype, limit)[0])
@@ -139,11 +137,31 @@ class Runner:
             for sample, refusal in zip(samples, refused, strict=True)
         ]
 
+    def _write_harness(self) -> None:
+        write_support(self.folder, self.target)
+        self._convert((HERE / "harness.py").read_text("utf-8"), "harness.py")
+
     def _convert(self, text: str, path: str) -> list[tuple[int, str]]:
         """Writes the converted file, and returns the line and message of each error finding."""
         converted, findings = convert_source(text, self.target)
         (self.folder / path).write_text(converted, "utf-8")
         return [(f.line, f.message) for f in findings if f.severity == "error"]
+
+
+class NativeRunner(Runner):
+    """Runs MindSpore's own names, in processes that `ferry` has not touched."""
+
+    title = "Running native calls"
+
+    def run_samples(self, name: str, dtype: str, samples: Sequence[Sample]) -> list[Result]:
+        return super().run_samples(name, dtype, [rows.twin(name, sample) for sample in samples])
+
+    def _write_harness(self) -> None:
+        shutil.copy(HERE / "native" / "harness.py", self.folder)
+
+    def _convert(self, text: str, path: str) -> list[tuple[int, str]]:
+        (self.folder / path).write_text(text.replace("import torch\n", rows.IMPORTS, 1), "utf-8")
+        return []
 
 
 def _result(name: str, dtype: str, sample: Sample, outcome: str, detail: str) -> Result:

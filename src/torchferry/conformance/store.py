@@ -55,7 +55,9 @@ def missing(requests: Sequence[Request]) -> list[Request]:
     return [request for request in requests if not _find(*request).exists()]
 
 
-def fill(requests: Sequence[Request], jobs: int, advance: Callable[[], None]) -> None:
+def fill(
+    requests: Sequence[Request], jobs: int, advance: Callable[[], None] = lambda: None
+) -> None:
     # A function, its method and its in-place method share inputs, so one process gets all three.
     ordered = sorted(requests, key=lambda request: request[0].rpartition(".")[2].strip("_"))
     jobs = min(jobs, 1 + len(ordered) // 200)
@@ -89,7 +91,7 @@ def _replace(path: Path, fill_stream: Callable[[Any], object]) -> None:
 
 def _file_name(name: str, dtype: str, limit: int | None) -> str:
     # The name is hashed too, since `torch.Tensor.T` and `torch.Tensor.t` differ only in case.
-    own = hashlib.sha256(repr((name, written.entries_by_name().get(name))).encode()).hexdigest()
+    own = hashlib.sha256(repr((name, written.entries(name))).encode()).hexdigest()
     return f"{name}-{dtype}-{limit or 'all'}-{own[:8]}"
 
 

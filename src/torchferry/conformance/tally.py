@@ -56,39 +56,39 @@ def _dynamic_shapes(results: Sequence[Result]) -> str:
     return "yes" if len(matched) > 1 else ""
 
 
-def counts(results: Sequence[Result]) -> str:
-    count = Counter(result.outcome for result in results)
-    others = "".join(f", {count[outcome]} {outcome}" for outcome in WORST_FIRST if count[outcome])
-    return f"{count[MATCH]}/{len(results)} match{others}"
-
-
-def figures(results: Sequence[Result]) -> Iterator[str]:
-    """A line for each dtype, and for each published set of which every name was run."""
-    ran = {result.name for result in results}
-    sets = {label: set(name_set(label)) for label in ("core", *TABLES)}
-    groups = {
-        label: [result for result in results if result.name in names]
-        for label, names in sets.items()
-        if names <= ran
+def counts(rows: Sequence[Measurement]) -> str:
+    failed = {
+        WRONG: sum(row.wrong for row in rows),
+        CRASH: sum(row.crashed for row in rows),
+        REFUSED: sum(row.refused for row in rows),
     }
-    for origin in ("op_db", "module_db"):
-        if len(ran) > len(sets["core"]):
-            groups[origin] = [result for result in results if result.origin == origin]
-    for label, group in {**groups, "this run": results}.items():
-        dtypes = sorted({result.dtype for result in group})
+    others = "".join(f", {count} {outcome}" for outcome, count in failed.items() if count)
+    return f"{sum(row.matched for row in rows)}/{sum(row.samples for row in rows)} match{others}"
+
+
+def figures(rows: Sequence[Measurement]) -> Iterator[str]:
+    """A line for each dtype: of the whole, and of each set of names that `rows` cover."""
+    ran = {row.name for row in rows}
+    for label in ("core", *TABLES, "op_db", "module_db", "native", "total"):
+        if label.endswith("_db") and len(ran) < len(name_set("core")):
+            continue  # Knowing these sets may mean starting PyTorch.
+        names = ran if label == "total" else set(name_set(label))
+        # Many of op_db's names have no samples at a given dtype.
+        if len(names & ran) < len(names) * (0.9 if label.endswith(("_db", "native")) else 1):
+            continue
+        group = [row for row in rows if row.name in names]
+        dtypes = sorted({row.dtype for row in group})
         for dtype in dtypes:
-            yield _figure(f"{label}, {dtype}", [r for r in group if r.dtype == dtype])
+            yield _figure(f"{label}, {dtype}", [row for row in group if row.dtype == dtype])
         if len(dtypes) > 1:
             yield _figure(f"{label}, every dtype", group)
 
 
-def _figure(label: str, results: Sequence[Result]) -> str:
-    names = {result.name for result in results}
-    whole = names - {result.name for result in results if result.outcome != MATCH}
-    share = sum(result.outcome == MATCH for result in results) / len(results)
-    return (
-        f"{label}: {share:.2%} ({counts(results)}); {len(whole)}/{len(names)} names match in full"
-    )
+def _figure(label: str, rows: Sequence[Measurement]) -> str:
+    names = {row.name for row in rows}
+    whole = names - {row.name for row in rows if row.verdict != "match"}
+    share = sum(row.matched for row in rows) / sum(row.samples for row in rows)
+    return f"{label}: {share:.2%} ({counts(rows)}); {len(whole)}/{len(names)} names match in full"
 
 
 def failure_groups(results: Sequence[Result]) -> list[list[Result]]:

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from torchferry.conformance.native import rows
 from torchferry.conformance.worker.samples import Array, Sample
 
 if sys.version_info >= (3, 11):
@@ -39,8 +40,12 @@ def entries_by_name() -> dict[str, list[dict[str, Any]]]:
     return dict(found)
 
 
+def entries(name: str) -> list[dict[str, Any]]:
+    return entries_by_name().get(name) or rows.entries_by_name().get(name, [])
+
+
 def samples(name: str, dtype: str) -> Iterator[Sample]:
-    for entry in entries_by_name().get(name, ()):
+    for entry in entries(name):
         dtypes = entry.get("dtypes", "float32").replace("floats", " ".join(FLOATS))
         if dtypes != "all" and dtype not in dtypes.split():
             continue

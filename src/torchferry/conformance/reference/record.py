@@ -26,7 +26,7 @@ def _function(source: str) -> Any:
 def record(sample: Sample) -> None:
     """Raises whatever PyTorch raises, if it does not take the sample."""
     call, build = map(_function, sample.functions())
-    torch.manual_seed(sample.rank)
+    torch.default_generator.manual_seed(sample.rank)
     if sample.layer:
         sample.state = _starting_state(sample, call, build)
     try:
@@ -39,7 +39,7 @@ def record(sample: Sample) -> None:
     drew = not torch.equal(torch.get_rng_state(), _state_after_seeding())
     if drew and sample.origin != "own":
         sample.rule = "random"
-    elif sample.rule not in ("distribution", "random", "uninitialised"):
+    elif not drew and sample.rule != "uninitialised":
         sample.rounding = _rounding(sample, call, build)
 
 

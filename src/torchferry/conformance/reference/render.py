@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from string import ascii_lowercase
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,11 @@ from torchferry.conformance import harness
 from torchferry.conformance.worker.observe import Observer
 from torchferry.conformance.worker.samples import Array, Sample
 
-OBSERVER = Observer(harness)
+# `torch.manual_seed` queues work for every absent device, which costs more than most samples.
+OBSERVER = Observer(
+    SimpleNamespace(**vars(harness) | {"seed": torch.default_generator.manual_seed})
+)
+MAX_ELEMENTS = 1_000_000
 SPARSE_METHODS = {torch.sparse_coo: "to_sparse", torch.sparse_csr: "to_sparse_csr"}
 
 
@@ -74,6 +79,8 @@ class Renderer:
         raise Unrenderable(f"cannot write {type(value).__name__} as source")
 
     def _tensor(self, tensor: torch.Tensor) -> str:
+        if tensor.numel() > MAX_ELEMENTS:
+            raise Unrenderable(f"an input of shape {list(tensor.shape)} is too large to cache")
         if id(tensor) not in self._names:
             count = len(self._names)
             name = self._names[id(tensor)] = ascii_lowercase[count] if count < 26 else f"t{count}"

@@ -45,7 +45,7 @@ def difference(sample: Sample, seen: dict[str, Any], narrowed: bool = False) -> 
     for label, value in expected.items():
         if not isinstance(value, (Array, float, complex)):
             found = ""
-        elif sample.rule == "distribution":
+        elif RULES[sample.rule].statistical:
             found = _distributions(_array(seen[label]), _array(value))
         else:
             rounding = sample.rounding.get(label, 0.0)

@@ -22,7 +22,8 @@ class Rule:
     reduce: Callable[[Seen, Sample], None] | None = None
     through: int | None = None  # The only output whose gradient is specified.
     unordered: bool = False  # The order of the outputs is free, so they get equal weights.
-    random: bool = False
+    random: bool = False  # It must repeat under one seed.
+    statistical: bool = False  # Its distribution is compared.
 
     def differentiates(self, position: int) -> bool:
         return self.through is None or position == self.through
@@ -133,5 +134,8 @@ RULES = {
     "eig": Rule("Eigenvalues come in any order.", _eig, through=0, unordered=True),
     "qr": Rule("The rows of R have any sign.", _qr, through=NO_OUTPUT),
     "random": Rule("Each framework has its own stream of numbers.", _forget_values, random=True),
-    "distribution": Rule("The same, with enough draws to compare.", random=True),
+    "distribution": Rule("The same, with enough draws to compare.", random=True, statistical=True),
+    "unseeded": Rule(
+        "The same, for a native call with its own rules of seeding.", statistical=True
+    ),
 }
