@@ -40,6 +40,20 @@ from ._ops.sorting import *
 from ._ops.trigonometry import *
 from ._tensor.dispatch import *
 from ._tensor.types import *
+from .amp.autocast_mode import (
+    autocast,
+    get_autocast_cpu_dtype,
+    get_autocast_dtype,
+    get_autocast_gpu_dtype,
+    is_autocast_cpu_enabled,
+    is_autocast_enabled,
+)
+from .amp.grad_scaler import (
+    GradScaler,
+    _amp_foreach_non_finite_check_and_unscale_,
+    _amp_update_scale_,
+)
+from .serialization import load, save
 
 # The release of PyTorch whose behaviour this follows.
 __version__ = "2.13.0"

@@ -7,6 +7,7 @@ from typing import Any, Callable, Dict, TypeVar
 from .. import _backend as B
 from . import views
 from .arguments import product
+from .autocasting import call_autocast, regions
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _NUMPY_NAMES = {"axis": "dim", "keepdims": "keepdim", "x": "input", "x1": "input", "x2": "other"}
@@ -57,6 +58,8 @@ def operation(function: Function) -> Function:
 
     @functools.wraps(function)
     def run(*args: Any, **kwargs: Any) -> Any:
+        if regions.enabled:
+            return call_autocast(run, args, kwargs)
         return with_keywords(args, kwargs) if kwargs else function(*args)
 
     return run  # type: ignore[return-value]

@@ -1,0 +1,1 @@
+"""PyTorch's checkpoint files. Needs only NumPy, so `torchferry weights` loads it too."""
