@@ -150,6 +150,7 @@ def _run(
 ) -> Conversion:
     options, home = load_options(source, given)
     target = load_target(options.to)
+    target.check_options(options)
     tree = Tree(source, folder, options.exclude, home)
     if source.is_file() and any(entry.kind in ("data", "link") for entry in tree.entries):
         raise TorchferryError(f"{source} is neither a Python file nor a notebook")
@@ -179,7 +180,9 @@ def _run(
             digests = {path: each.digest for path, each in written.items()}
             output.finish(Manifest(target.name, package, digests), is_complete)
     message = "The output's copy holds changes of yours and was kept. Pass --force to overwrite it."
-    findings = [finding for finding in findings if finding.code not in options.ignore]
+    findings = [
+        each for each in target.review(findings, options) if each.code not in options.ignore
+    ]
     findings += [
         about_file(path, "edited-output", message) for path in written if written[path].kept
     ]

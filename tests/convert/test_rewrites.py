@@ -33,6 +33,12 @@ def port_body(line):
         ("z: torch.Tensor = x", "z: paddle.Tensor = x"),
         ("getattr(torch, y)", "getattr(ferry, y)"),
         ("torch.nn.modules.container.torch.cat", "ferry.cat"),
+        ("with torch.no_grad(): pass", "with paddle.no_grad(): pass"),
+        ("torch.no_grad()(x)", "ferry.no_grad()(x)"),
+        (
+            "torch.is_tensor(x), torch.is_tensor(obj=x)",
+            "paddle.is_tensor(x), ferry.is_tensor(obj=x)",
+        ),
         ("x.split(2)", "ferry.on(x).split(2)"),
         ("x.split(2)[0].split(1)", "ferry.on(ferry.on(x).split(2)[0]).split(1)"),
         ("return(x + y).split(2)", "return ferry.on(x + y).split(2)"),
@@ -140,6 +146,11 @@ def test_import_is_rewritten(before, after):
     assert port(before) == (after, [])
 
 
+def test_a_name_that_a_later_star_import_may_rebind_is_not_taken_for_a_tensor():
+    converted, _ = port("from torch import *\nfrom numpy import *\nones(4).chunk(2)\n")
+    assert converted.endswith("ferry.on(ones(4)).chunk(2)\n")
+
+
 def test_header_follows_the_docstring_and_future_imports():
     opening = '#!/usr/bin/env python\n"""Doc."""\nfrom __future__ import annotations\n'
     converted, _ = convert_source(opening + "import torch\n", "paddle")
@@ -182,7 +193,11 @@ def test_header_leaves_a_variable_named_os_alone():
             (2, 1, "unsupported-method", "warning", "torch.Tensor.q_scale"),
         ),
         ("import torch\ntorch.own = 1\ntorch.own", (2, 1, "patched-torch", "warning", "torch.own")),
-        ("__import__('torch.nn')", (1, 1, "dynamic-import", "warning", "torch")),
+        ("__import__('torch.nn')", (1, 1, "code-in-string", "warning", "torch")),
+        (
+            "import torch\neval(f'x{i}.max(1)')",
+            (2, 1, "code-in-string", "warning", "torch.Tensor.max"),
+        ),
     ],
 )
 def test_finding(text, expected):

@@ -37,6 +37,15 @@ CASES = {
         result = [(torch.ones(1, dtype=d), torch.ones(1, dtype=d).dtype == d) for d in names]
         result.append([torch.float is getattr(torch, "float32"), torch.long.is_floating_point])
     """,
+    "direct calls": """
+        result = [torch.pi, torch.e, torch.inf, torch.newaxis, torch.is_tensor(np.ones(1))]
+        for name in "bool uint8 int16 int64 half bfloat16 float cdouble float8_e4m3fn".split():
+            for shape in [(), (0, 3), (2, 3)]:
+                x = torch.ones(shape).to(getattr(torch, name))
+                like = torch.empty_like(x)
+                result += [torch.is_tensor(x), torch.is_complex(x), like.requires_grad]
+                result += [like.shape, like.dtype == x.dtype, isinstance(x.dtype, torch.dtype)]
+    """,
     "gradient modes": """
         w = torch.ones(2, requires_grad=True)
         @torch.no_grad()

@@ -12,6 +12,7 @@ from torchferry.rewrite.methods import Methods
 from torchferry.rewrite.names import Names
 from torchferry.rewrite.plan import Outcome, Plan
 from torchferry.rewrite.port import Port, Surroundings
+from torchferry.rewrite.strings import report_code_in_strings
 from torchferry.scan.module import Module
 from torchferry.scan.source import Source, SourceError, decode, parse, too_deep
 from torchferry.settings import Options
@@ -95,6 +96,7 @@ class FileConverter:
     def _port(self, port: Port) -> None:
         names = Names(port)
         names.rewrite()
+        report_code_in_strings(port)
         if self.around.meets_tensors or port.plan.sites:
             Methods(port).rewrite()
         elif self.around.project_has_tensors and (call := Methods(port).first_risky_call()):

@@ -10,7 +10,7 @@ from torchferry.scan import torch_names
 from torchferry.scan.scopes import Scope
 
 _Statement = ast.Import | ast.ImportFrom
-_FROM_TORCH = re.compile(rb"from[\s\\]+(torch)\b")
+_FROM = re.compile(rb"from[\s\\]+([^\s\\.]+)")
 # `__all__`, a string annotation or a notebook's magic may need the name `torch`.
 _TORCH_IN_TEXT = re.compile(
     rb"""__all__\s*\+?=\s*[(\[][^)\]]*["']torch["']"""
@@ -44,7 +44,8 @@ class Imports:
             ),
             None,
         )
-        early, at_anchor = [], []
+        early: list[str] = []
+        at_anchor: list[str] = []
         for module, variable, first in (
             (self._package, port.support_variable, port.first_support),
             (port.target.framework, port.framework_variable, port.first_framework),
@@ -143,9 +144,10 @@ class Imports:
                 lines += self._unsupported(node, alias, variable, dotted)
             else:
                 lines.append(self._binding(path, variable))
-        root = _FROM_TORCH.match(self._source.data, self._source.start(node))
-        if len(moved) == len(node.names) or root is None:
+        if len(moved) == len(node.names):
             return lines
+        root = _FROM.match(self._source.data, self._source.start(node))
+        assert root is not None
         self._imports_package = True
         self._plan.splice(*root.span(1), self._package)
         self._drop(node, moved)

@@ -131,6 +131,8 @@ class Job:
 
     def _audit_native(self, entry: Entry) -> Converted:
         target = load_target(self.options.to)
+        if entry.kind == "data" and target.data_files:
+            return Converted(*target.data_files(entry.path, partial(_read, self.root, entry.path)))
         is_native = entry.kind == "data" and entry.path.endswith(_NATIVE_SUFFIXES)
         if is_native and target.framework and _TORCH_HEADER.search(_read(self.root, entry.path)):
             message = (

@@ -124,7 +124,9 @@ class Methods:
                 return owner is value and not isinstance(index, ast.Slice)
             case ast.Assign(targets=targets):
                 return all(isinstance(target, ast.Tuple | ast.List) for target in targets)
-            case ast.Starred() | ast.Call(func=ast.Name(id="len")):
+            case (
+                ast.For() | ast.comprehension() | ast.Starred() | ast.Call(func=ast.Name(id="len"))
+            ):
                 return True
         return False
 

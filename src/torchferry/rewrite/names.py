@@ -13,7 +13,6 @@ _TENSOR_CLASSES = {
     "torch.nn.Parameter",
     "torch.nn.parameter.Parameter",
 }
-_IMPORTERS = {"importlib.import_module", "__import__"}
 
 
 class Names:
@@ -24,15 +23,13 @@ class Names:
         self._uses = [use for use in port.module.uses if use.name.partition(".")[0] == "torch"]
         self._added = self._added_by_user()
         self.renames_torch = self._can_rename_torch()
-        # Import bindings for which a use has been reported, and those that a use still reads.
+        # Import bindings for which a use has been reported.
         self.reported: set[ast.AST] = set()
-        self.read: set[ast.AST] = set()
 
     def rewrite(self) -> None:
         for use in self._uses:
             self._rewrite(use)
         self._guard_library_decorators()
-        self._report_string_imports()
 
     def _can_rename_torch(self) -> bool:
         """Only a `torch` that plain imports at the top level bind, and nothing else, is renamed."""
@@ -95,8 +92,6 @@ class Names:
         is_torch = isinstance(variable, ast.Name) and variable.id == "torch"
         if is_torch and self.renames_torch and bindings[0].scope is self._module.scopes.top:
             self._plan.replace(variable, self._port.support(variable))
-        else:
-            self.read.update(binding.node for binding in bindings)
 
     def _direct_name(self, use: Use, api: str, found: Found) -> str | None:
         target = self._port.target
@@ -108,8 +103,12 @@ class Names:
             return None
         if api in target.annotations and self._module.in_annotation(use.node):
             return target.annotations[api]
-        if api in target.bare_calls and use.call and not (use.call.args or use.call.keywords):
-            return target.bare_calls[api]
+        call = use.call
+        if call and not call.keywords and not any(isinstance(a, ast.Starred) for a in call.args):
+            if isinstance(self._module.parents[call], ast.withitem) and api in target.contexts:
+                return target.contexts[api]
+            if (api, len(call.args)) in target.calls:
+                return target.calls[api, len(call.args)]
         return target.direct.get(api)
 
     def _refuse(self, use: Use, found: Found) -> None:
@@ -188,21 +187,3 @@ class Names:
                 library = port.foreign_library(dotted)
                 if library and module.is_decorator(node):
                     self._stand_in(node, dotted, port.explain_library(library))
-
-    def _report_string_imports(self) -> None:
-        module = self._module
-        for variable in ("importlib", "import_module", "__import__"):
-            for name, scope in module.scopes.names.get(variable, ()):
-                parent = module.parents[name]
-                node = parent if isinstance(parent, ast.Attribute) else name
-                call = module.call_of(node)
-                if (
-                    not call
-                    or not call.args
-                    or (module.resolve(node, scope) or variable) not in _IMPORTERS
-                ):
-                    continue
-                words = (n.value for n in ast.walk(call.args[0]) if isinstance(n, ast.Constant))
-                if any(str(word).partition(".")[0] == "torch" for word in words):
-                    message = "An import from a string is not converted. Write an import statement."
-                    self._plan.report(call, "dynamic-import", "torch", message)

@@ -161,7 +161,8 @@ class Module:
         meanings = []
         for binding in bindings:
             if binding.imported:
-                meanings.append(Meaning(self._origin(binding.imported) or binding.imported))
+                dotted = self._origin(binding.imported) or binding.imported
+                meanings.append(Meaning(dotted, certain=not self._may_be_rebound(binding)))
                 continue
             value = self.assigned_value(binding)
             if isinstance(value, ast.Constant) and value.value is None:
@@ -175,6 +176,11 @@ class Module:
         if all(meaning.dotted == first.dotted and meaning.certain for meaning in meanings):
             return first
         return None if first.through_assignment else first._replace(certain=False)
+
+    def _may_be_rebound(self, binding: Binding) -> bool:
+        """`from numpy import *` may replace much of what `from torch import *` bound."""
+        is_star = isinstance(binding.node, ast.alias) and binding.node.name == "*"
+        return is_star and any(star.partition(".")[0] != "torch" for star in self.scopes.stars)
 
     def _from_stars(self, variable: str) -> Meaning | None:
         for module in self.scopes.stars:

@@ -82,6 +82,7 @@ class Project:
         self._read = read
         self._package = package
         self._exports: dict[str, dict[str, str]] = {}
+        self._found: dict[tuple[str, str], list[str]] = {}
         self._by_name: dict[str, list[tuple[str, str]]] = {}
         for path in outlines:
             self._register(path)
@@ -165,7 +166,12 @@ class Project:
 
     def _find(self, importer: str, module: str) -> list[str]:
         """The files that a module's name may mean, the nearest first."""
-        folder = posixpath.dirname(importer)
+        key = (importer.rpartition("/")[0], module)
+        if key not in self._found:
+            self._found[key] = self._search(*key)
+        return self._found[key]
+
+    def _search(self, folder: str, module: str) -> list[str]:
         if module.startswith("."):
             name = module.lstrip(".")
             ups = [".."] * (len(module) - len(name) - 1)

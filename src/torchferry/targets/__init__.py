@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from torchferry.errors import TorchferryError
+from torchferry.findings import Finding
 from torchferry.rewrite.plan import Plan
 from torchferry.scan.module import Module
 from torchferry.settings import TARGETS, Options
@@ -24,8 +25,10 @@ class Target:
     direct: Mapping[str, str] = field(default_factory=dict)
     # The same, for names that are the same only in an annotation.
     annotations: Mapping[str, str] = field(default_factory=dict)
-    # The same, for calls with no arguments.
-    bare_calls: Mapping[str, str] = field(default_factory=dict)
+    # The same, for a call with that many arguments, all positional.
+    calls: Mapping[tuple[str, int], str] = field(default_factory=dict)
+    # The same, for a call that is an item of a `with` statement.
+    contexts: Mapping[str, str] = field(default_factory=dict)
     # A library, or a prefix of PyTorch's names, to what a person would use in its place.
     counterparts: Mapping[str, str] = field(default_factory=dict)
     # Packages besides torch whose uses the audits want in `Module.uses`.
@@ -33,6 +36,14 @@ class Target:
     audits: tuple[Audit, ...] = ()
     # With no framework: a folder to copy as the support package, for `Plan.import_support`.
     package: Path | None = None
+    # Raises for options that the target cannot honour, before anything is written.
+    check_options: Callable[[Options], object] = lambda options: None
+    # Takes a data file's path and a way to read it; returns its new content, if any, and findings.
+    data_files: Callable[[str, Callable[[], bytes]], tuple[bytes | None, list[Finding]]] | None = (
+        None
+    )
+    # Sees the whole project's findings, and may merge some.
+    review: Callable[[list[Finding], Options], list[Finding]] = lambda findings, options: findings
 
 
 def load_target(name: str) -> Target:

@@ -12,17 +12,26 @@ _DTYPES = {
     "cfloat": "complex64",
     "cdouble": "complex128",
 }
-_SAME_DTYPES = (*_DTYPES.values(), "bfloat16", "bool", "int8", "uint8")
+_SAME = (
+    *_DTYPES.values(),
+    *("bfloat16", "bool", "int8", "uint8", "float8_e4m3fn", "float8_e5m2"),
+    *("dtype", "e", "inf", "nan", "newaxis", "pi"),
+)
+# Most functions lack a kernel for some dtype, or do not promote, so few are exact.
+_SAME_CALLS = {"empty_like": 1, "is_complex": 1, "is_grad_enabled": 0, "is_tensor": 1}
 
 TARGET = Target(
     name="paddle",
     title="Paddle",
     framework="paddle",
     direct={
-        **{f"torch.{name}": f"paddle.{name}" for name in _SAME_DTYPES},
+        **{f"torch.{name}": f"paddle.{name}" for name in _SAME},
         **{f"torch.{alias}": f"paddle.{name}" for alias, name in _DTYPES.items()},
     },
     annotations={"torch.Tensor": "paddle.Tensor"},
+    calls={(f"torch.{name}", count): f"paddle.{name}" for name, count in _SAME_CALLS.items()},
+    # As decorators these differ: Paddle's stay on while a generator is suspended.
+    contexts={"torch.no_grad": "paddle.no_grad", "torch.enable_grad": "paddle.enable_grad"},
     counterparts={
         "accelerate": "paddle.distributed.fleet",
         "apex": "paddle.amp and paddle.incubate.nn",
