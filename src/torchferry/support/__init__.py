@@ -13,14 +13,20 @@ from ._core.grad_mode import *
 from ._core.namespace import seal as _seal
 from ._core.results import Size
 from ._ops.arithmetic import *
+from ._ops.bessel import *
+from ._ops.closeness import *
 from ._ops.comparison import *
 from ._ops.complexes import *
 from ._ops.constants import *
 from ._ops.contraction import *
 from ._ops.conversion import *
+from ._ops.copies import *
 from ._ops.creation import *
+from ._ops.discrete import *
 from ._ops.exponentials import *
+from ._ops.gamma import *
 from ._ops.gathering import *
+from ._ops.gaussian import *
 from ._ops.joining import *
 from ._ops.moments import *
 from ._ops.norms import *
@@ -34,6 +40,7 @@ from ._ops.runtime import _assert
 from ._ops.sampling import *
 from ._ops.scans import *
 from ._ops.scattering import *
+from ._ops.searching import *
 from ._ops.slicing import *
 from ._ops.softmax import *
 from ._ops.sorting import *

@@ -93,16 +93,12 @@ def take_along_dim(input: B.Tensor, indices: B.Tensor, dim: Optional[int] = None
     return gather(x, axis, _in_range(index, B.shape(x)[axis], wrap=True))
 
 
-@kernel
-def _take_slices(x: B.Tensor, axis: int, index: B.Tensor) -> B.Tensor:
-    return B.take(x, axis, _in_range(index, B.shape(x)[axis]))
-
-
 @operation
 def index_select(input: B.Tensor, dim: int, index: B.Tensor) -> B.Tensor:
     require_rank("index_select", index, 0, 1)
     axis = axis_of(dim, B.ndim(input))
-    result = _take_slices(with_an_axis(input), axis, flat(_as_index("index_select", index)))
+    x = with_an_axis(input)
+    result = B.take(x, axis, _in_range(flat(_as_index("index_select", index)), B.shape(x)[axis]))
     return result if B.ndim(input) else B.reshape(result, ())
 
 

@@ -1,5 +1,6 @@
 """Flips, rolls, repeats, triangles, diagonals and grids."""
 
+import functools
 import itertools
 from typing import Any, Optional, Sequence, Tuple
 
@@ -8,7 +9,6 @@ import numpy as np
 from .. import _backend as B
 from .._core import dtypes
 from .._core.arguments import axes_of, axis_of, broadcast, count_of, is_tensor, sizes_of
-from .._core.kernels import kernel
 from .._core.promotion import cast, promote
 from .._core.results import operation
 from .creation import _finish
@@ -29,17 +29,12 @@ from .shorthand import (
 )
 
 
-@kernel
-def _flip_axes(x: B.Tensor, axes: Sequence[int]) -> B.Tensor:
-    for axis in axes:
-        x = reversed_along(x, axis)
-    return x
-
-
 @operation
 def flip(input: B.Tensor, dims: Sequence[int]) -> B.Tensor:
     axes = axes_of(dims, B.ndim(input))
-    return _flip_axes(input, axes) if axes and B.ndim(input) else B.clone(input)
+    return (
+        functools.reduce(reversed_along, axes, input) if axes and B.ndim(input) else B.clone(input)
+    )
 
 
 def fliplr(input: B.Tensor) -> B.Tensor:

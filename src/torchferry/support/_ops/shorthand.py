@@ -1,11 +1,12 @@
 """Small steps that many decompositions share. None of these is a function of `torch`."""
 
+import functools
 from typing import Any, Callable, List, Sequence
 
 from .. import _backend as B
 from .._core import dtypes
-from .._core.arguments import axes_of, count_of, is_tensor, product
-from .._core.promotion import as_operand
+from .._core.arguments import axes_of, broadcast, broadcast_shape, count_of, is_tensor, product
+from .._core.promotion import as_operand, cast, promote_to_floating
 
 INF, NAN = float("inf"), float("nan")
 
@@ -170,6 +171,20 @@ def polynomial(x: B.Tensor, coefficients: Sequence[float]) -> B.Tensor:
     for coefficient in coefficients[-3::-1]:
         total = total * x + coefficient
     return total
+
+
+def in_float64(function: Callable[..., B.Tensor]) -> Callable[..., B.Tensor]:
+    """Promotes and broadcasts the operands, computes in float64, and rounds once."""
+
+    @functools.wraps(function)
+    def run(*operands: Any) -> B.Tensor:
+        tensors = promote_to_floating(*operands)
+        require_real("a special function", tensors[0])
+        shape = broadcast_shape(*map(B.shape, tensors))
+        wide = [broadcast(cast(x, dtypes.float64), shape) for x in tensors]
+        return cast(function(*wide), B.dtype(tensors[0]))
+
+    return run
 
 
 def with_derivatives(

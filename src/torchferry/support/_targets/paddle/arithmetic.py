@@ -7,7 +7,7 @@ from paddle import _C_ops as C
 
 from .coverage import any_dtype
 from .movement import broadcast_to
-from .tensors import detach, full, shape
+from .tensors import detach, full, is_traced, shape
 
 
 def _plain(op: str) -> Callable[..., Any]:
@@ -35,12 +35,19 @@ absolute = _plain("abs")
 floor = _plain("floor")
 exp = _plain("exp")
 log = _plain("log")
-sqrt = _plain("sqrt")
 sin = _plain("sin")
 cos = _plain("cos")
 atan = _plain("atan")
 tanh = _plain("tanh")
 erf = _plain("erf")
+
+
+@any_dtype("sqrt")
+def sqrt(x: Any) -> Any:
+    if x.dtype is paddle.float32 and not is_traced(x) and x.place.is_cpu_place():
+        # That kernel approximates: a square's root may fall short, and infinity's is NaN.
+        return C.cast(C.sqrt(C.cast(x, paddle.float64)), paddle.float32)
+    return C.sqrt(x)
 
 
 @any_dtype("where")

@@ -12,7 +12,7 @@ TRACKED = _names("""
 # Right wherever Paddle accepts the call. They stay as written, and `patches.py` takes the rest.
 EXTENDED = _names("""
     abs bfloat16 bmm cos cpu double exp float half log matmul mean mm rsqrt sigmoid sin
-    sqrt sum tanh
+    sum tanh
 """)
 # The same as they are.
 EXACT = _names("""
@@ -48,7 +48,7 @@ REWRITTEN = _names("""
     reciprocal_ register_hook remainder remainder_ renorm renorm_ repeat repeat_interleave
     requires_grad_ resize_ roll rot90 round round_ rsqrt_ scatter scatter_ scatter_add scatter_add_
     scatter_reduce select_scatter set_ sgn shape short sigmoid_ sign signbit sin_ sinc sinc_ sinh
-    sinh_ size slice_scatter slogdet softmax solve sort sparse_dim split split_with_sizes sqrt_
+    sinh_ size slice_scatter slogdet softmax solve sort sparse_dim split split_with_sizes sqrt sqrt_
     square square_ squeeze_ std stft stride sub sub_ subtract subtract_ swapaxes swapdims t_ take
     take_along_dim tan tan_ tanh_ tensor_split tile to to_dense to_sparse_coo to_sparse_csr topk
     trace transpose_ tril tril_ triu triu_ true_divide trunc trunc_ type type_as unbind unflatten

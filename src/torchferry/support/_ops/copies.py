@@ -1,0 +1,81 @@
+"""The functional twins of views: copies of them, and copies with one part replaced."""
+
+from typing import Any, Callable, Optional, Sequence
+
+from .. import _backend as B
+from .._core.arguments import axis_of, count_of
+from .._core.promotion import cast
+from .._core.results import operation
+from . import reshaping, slicing
+from .complexes import conj
+from .shorthand import flat
+
+
+def _replacing(x: B.Tensor, src: B.Tensor, part: Callable[[B.Tensor], B.Tensor]) -> B.Tensor:
+    positions = part(B.reshape(B.arange(count_of(x)), B.shape(x)))
+    if B.shape(positions) != B.shape(src):
+        raise RuntimeError(
+            f"expected src of shape {list(B.shape(positions))}, not {list(B.shape(src))}"
+        )
+    return B.reshape(B.put_rows(flat(x), flat(positions), flat(cast(src, B.dtype(x)))), B.shape(x))
+
+
+@operation
+def select_scatter(input: B.Tensor, src: B.Tensor, dim: int, index: int) -> B.Tensor:
+    return _replacing(input, src, lambda x: slicing.select(x, dim, index))
+
+
+@operation
+def slice_scatter(
+    input: B.Tensor, src: B.Tensor, dim: int = 0, start: Any = None, end: Any = None, step: int = 1
+) -> B.Tensor:
+    index = (*[slice(None)] * axis_of(dim, B.ndim(input)), slice(start, end, step))
+    return _replacing(input, src, lambda x: x[index])
+
+
+@operation
+def diagonal_scatter(
+    input: B.Tensor, src: B.Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1
+) -> B.Tensor:
+    return _replacing(input, src, lambda x: slicing.diagonal(x, offset, dim1, dim2))
+
+
+def as_strided_scatter(
+    input: B.Tensor,
+    src: B.Tensor,
+    size: Sequence[int],
+    stride: Sequence[int],
+    storage_offset: Optional[int] = None,
+) -> B.Tensor:
+    return _replacing(input, src, lambda x: slicing.as_strided(x, size, stride, storage_offset))
+
+
+def _copy_of(view: Callable[..., Any]) -> Any:
+    def copy(*args: Any, **kwargs: Any) -> Any:
+        result = view(*args, **kwargs)
+        return tuple(map(B.clone, result)) if isinstance(result, tuple) else B.clone(result)
+
+    return operation(copy)
+
+
+def adjoint(input: B.Tensor) -> B.Tensor:
+    return conj(reshaping.transpose(input, -2, -1))
+
+
+alias_copy = _copy_of(lambda input: input)
+as_strided_copy = _copy_of(slicing.as_strided)
+diagonal_copy = _copy_of(slicing.diagonal)
+expand_copy = _copy_of(reshaping.broadcast_to)
+permute_copy = _copy_of(reshaping.permute)
+select_copy = _copy_of(slicing.select)
+split_with_sizes_copy = _copy_of(slicing.split_with_sizes)
+squeeze_copy = _copy_of(reshaping.squeeze)
+t_copy = _copy_of(reshaping.t)
+transpose_copy = _copy_of(reshaping.transpose)
+unbind_copy = _copy_of(slicing.unbind)
+unfold_copy = _copy_of(
+    lambda input, dimension, size, step: slicing._windows(input, dimension, size, step)
+)
+unsqueeze_copy = _copy_of(reshaping.unsqueeze)
+view_copy = _copy_of(lambda input, size: reshaping.reshape(input, size))
+unsafe_chunk, unsafe_split = slicing.chunk, slicing.split

@@ -1,0 +1,68 @@
+"""Kernels that work along axes: reductions, softmax and gathering."""
+
+from typing import Any, Sequence
+
+from paddle import _C_ops as C
+
+from ..coverage import any_dtype
+from ..tensors import compact, detach, is_traced, store
+
+# On the CPU, Paddle's softmax treats a score more than 64 below its row's peak as exactly 64 below.
+_SAFE_SPREAD = 40.0
+_CLIPPED_WEIGHT = 2e-28  # Just above exp(-64).
+_MASKED_SCORE = -1000.0
+
+
+@any_dtype("mean")
+def mean(x: Any, axes: Sequence[int], keep: bool) -> Any:
+    return NotImplemented if 0 in x.shape else C.mean(x, list(axes), keep)
+
+
+def any_true(mask: Any, axes: Sequence[int], keep: bool) -> Any:
+    return NotImplemented if 0 in mask.shape else C.any(mask, list(axes), keep)
+
+
+def _spread(x: Any) -> float:
+    return float(C.max(x, [], False).item() - C.min(x, [], False).item())
+
+
+@any_dtype("softmax")
+def softmax(x: Any, axis: int) -> Any:
+    if 0 in x.shape:
+        return NotImplemented
+    if is_traced(x) or not x.place.is_cpu_place() or _spread(detach(x)) < _SAFE_SPREAD:
+        return C.softmax(x, axis)
+    if not _spread(C.thresholded_relu(detach(x), _MASKED_SCORE, 0.0)) < _SAFE_SPREAD:
+        return NotImplemented
+    # Only masked scores were clipped, and their weight is zero. The gradient reads the result.
+    weights = C.softmax(x, axis)
+    store(weights, C.thresholded_relu(detach(weights), _CLIPPED_WEIGHT, 0.0))
+    return weights
+
+
+def log_softmax(x: Any, axis: int) -> Any:
+    # The CPU's kernel clips as softmax does, and is slower than the decomposition.
+    if is_traced(x) or x.place.is_cpu_place() or 0 in x.shape:
+        return NotImplemented
+    return C.log_softmax(x, axis)
+
+
+def _is_sound(x: Any, index: Any) -> bool:
+    """Paddle counts a negative index from the end. The decomposition rejects it."""
+    if 0 in x.shape or 0 in index.shape:
+        return False
+    return is_traced(index) or not index.place.is_cpu_place() or C.min(index, [], False).item() >= 0
+
+
+@any_dtype("take_along_axis")
+def take_along(x: Any, axis: int, index: Any) -> Any:
+    if not _is_sound(x, index):
+        return NotImplemented
+    return C.take_along_axis(compact(x), compact(index), axis)
+
+
+@any_dtype("topk", restore=False)
+def top_positions(x: Any, axis: int, k: Any, largest: bool) -> Any:
+    if 0 in x.shape or type(k) is not int or not k:
+        return NotImplemented
+    return C.topk(x, k, axis, bool(largest), True)[1]

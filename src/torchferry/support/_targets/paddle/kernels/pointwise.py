@@ -1,0 +1,74 @@
+"""Kernels that work on each element."""
+
+from typing import Any, Callable
+
+import paddle
+from paddle import _C_ops as C
+
+from ..coverage import any_dtype
+from ..tensors import compact
+
+_FLOATS = (paddle.float32, paddle.float64)
+
+
+def _of_real(op: str, *options: Any) -> Callable[..., Any]:
+    native = getattr(C, op)
+    widened = any_dtype(op)(lambda *operands: native(*operands, *options))
+
+    def run(x: Any, *rest: Any) -> Any:
+        if x.dtype is paddle.float32:
+            return native(x, *rest, *options)
+        return widened(x, *rest) if "FLOAT" in x.dtype.name else NotImplemented
+
+    return run
+
+
+def _of_real_or_complex(op: str) -> Callable[..., Any]:
+    return any_dtype(op)(lambda x: getattr(C, op)(x))
+
+
+sigmoid = _of_real("sigmoid")
+rsqrt = _of_real("rsqrt")
+round_half_even = _of_real("round", 0)
+lgamma = _of_real("lgamma")
+erfinv = _of_real("erfinv")
+log1p = _of_real_or_complex("log1p")
+expm1 = _of_real_or_complex("expm1")
+log2 = _of_real_or_complex("log2")
+log10 = _of_real_or_complex("log10")
+tan = _of_real_or_complex("tan")
+asin = _of_real_or_complex("asin")
+acos = _of_real_or_complex("acos")
+sinh = _of_real_or_complex("sinh")
+cosh = _of_real_or_complex("cosh")
+asinh = _of_real_or_complex("asinh")
+acosh = _of_real_or_complex("acosh")
+atanh = _of_real_or_complex("atanh")
+
+
+def _extreme(op: str) -> Callable[..., Any]:
+    native = _of_real(op)
+    return lambda x, y: NotImplemented if 0 in x.shape or 0 in y.shape else native(x, y)
+
+
+maximum = _extreme("maximum")
+minimum = _extreme("minimum")
+
+
+def clamp_to_numbers(x: Any, low: Any, high: Any) -> Any:
+    bounds = (-float("inf") if low is None else low, float("inf") if high is None else high)
+    if x.dtype is not paddle.float32 or not all(type(bound) in (int, float) for bound in bounds):
+        return NotImplemented
+    return C.clip(x, *map(float, bounds)) if bounds[0] <= bounds[1] else NotImplemented
+
+
+def next_after(x: Any, y: Any) -> Any:
+    return C.nextafter(x, y) if x.dtype in _FLOATS and 0 not in x.shape else NotImplemented
+
+
+def pairs_to_complex(pairs: Any) -> Any:
+    return C.as_complex(compact(pairs))
+
+
+def complex_to_pairs(x: Any) -> Any:
+    return C.as_real(compact(x))
