@@ -84,7 +84,7 @@ def probe(
         raise TorchferryError("none of these names has samples for these dtypes")
     write_table(table, rows)
     page.write_text(markdown_table.render(rows), "utf-8")
-    return sorted(rows)
+    return read_table(table)
 
 
 def _listed(values: Sequence[str]) -> Sequence[str]:

@@ -69,6 +69,7 @@ def counts(rows: Sequence[Measurement]) -> str:
 def figures(rows: Sequence[Measurement]) -> Iterator[str]:
     """A line for each dtype: of the whole, and of each set of names that `rows` cover."""
     ran = {row.name for row in rows}
+    whole_shown = False
     for label in ("core", *TABLES, "op_db", "module_db", "native", "total"):
         if label.endswith("_db") and len(ran) < len(name_set("core")):
             continue  # Knowing these sets may mean starting PyTorch.
@@ -77,6 +78,9 @@ def figures(rows: Sequence[Measurement]) -> Iterator[str]:
         if len(names & ran) < len(names) * (0.9 if label.endswith(("_db", "native")) else 1):
             continue
         group = [row for row in rows if row.name in names]
+        if label == "total" and whole_shown:
+            return
+        whole_shown |= len(group) == len(rows)
         dtypes = sorted({row.dtype for row in group})
         for dtype in dtypes:
             yield _figure(f"{label}, {dtype}", [row for row in group if row.dtype == dtype])

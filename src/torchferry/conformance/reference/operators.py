@@ -146,13 +146,17 @@ def _make_calls(entry: Any, dtype: torch.dtype) -> list[Call]:
 
 
 def _more_calls(entry: Any, calls: list[Call], dtype: torch.dtype) -> Iterator[Call]:
-    """What programs do and op_db's plain samples do not: scalars, mixed dtypes, NaN, `inplace`."""
+    """What op_db's plain samples can lack: 0-d, empty, NaN, scalars, mixed dtypes, `inplace`."""
     usable = [c for c in calls if isinstance(c[0][0], torch.Tensor) and c[0][0].numel() > 1]
     if not usable:
         return
     (first, *rest), kwargs = usable[0]
-    if isinstance(entry, database.UnaryUfuncInfo) and dtype.is_floating_point:
-        yield (torch.tensor(SPECIAL_VALUES, dtype=dtype), *rest), kwargs
+    if isinstance(entry, database.UnaryUfuncInfo):
+        flat = first.detach().flatten()
+        for edge in (flat[0], flat[:0].view(0, 3)):
+            yield (edge.clone().requires_grad_(first.requires_grad), *rest), kwargs
+        if dtype.is_floating_point:
+            yield (torch.tensor(SPECIAL_VALUES, dtype=dtype), *rest), kwargs
     if isinstance(entry, database.BinaryUfuncInfo):
         others = (2, 2.5, torch.full(first.shape, 3), torch.full(first.shape, 1.5))
         yield from (((first, other), kwargs) for other in others)

@@ -40,7 +40,7 @@ def explain(error: BaseException) -> tuple[str, str]:
     message = " ".join(lines)
     if any(kind.__name__ == "UnsupportedError" for kind in type(error).__mro__):
         return REFUSED, message
-    message = message.split("Error Message Summary:")[-1].strip()[:300]
+    message = message.split("Error Message Summary:")[-1].split("- C++ Call Stack")[0].strip()[:300]
     frames = traceback.extract_tb(error.__traceback__)
     support = os.path.join(os.getcwd(), "ferry")
     places = [
