@@ -7,7 +7,9 @@ from torchferry.errors import TorchferryError
 from torchferry.findings import Finding, Severity
 
 if TYPE_CHECKING:
+    from torchferry.catalog.answers import Answer
     from torchferry.catalog.measured import Measurement
+    from torchferry.catalog.search import lookup
     from torchferry.conformance.probing import probe
     from torchferry.conversion import Conversion, Usage, check, convert
     from torchferry.verification.api import verify
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Answer",
     "Conversion",
     "Finding",
     "Measurement",
@@ -24,12 +27,15 @@ __all__ = [
     "Verification",
     "check",
     "convert",
+    "lookup",
     "probe",
     "verify",
 ]
 
 # Each name's module is imported on first use, so that the command line starts quickly.
 _HOMES = {
+    "Answer": "catalog.answers",
+    "lookup": "catalog.search",
     "Measurement": "catalog.measured",
     "probe": "conformance.probing",
     "Conversion": "conversion",

@@ -55,6 +55,7 @@ STATEMENTS = [
     ),
     *("def g(x, torch=1):\n\tx += yield {0}  # c", "with {0} as y: pass", "os = 3", "'''doc'''"),
 ]
+OPERATORS = {"iadd": ast.Add(), "isub": ast.Sub(), "imul": ast.Mult(), "imatmul": ast.MatMult()}
 IMPORTS = [
     *("import torch", "import torch, sys  # c", "import torch.nn as nn; import torch.fx"),
     *("from torch import (nn,  # a\n  fx,  # b\n  cat)", "from torch import (  # a\n fx)"),
@@ -130,3 +131,35 @@ def test_valid_input_gives_output_that_compiles_keeps_comments_and_imports_no_to
 def test_any_text_gives_a_result_or_a_finding(tail):
     converted, findings = convert_source("import torch\n" + tail, "paddle")
     assert findings or "import ferry" in converted
+
+
+class Unwrap(ast.NodeTransformer):
+    """Undoes the wrapping of receivers and of augmented assignments."""
+
+    def visit_Call(self, node):
+        self.generic_visit(node)
+        return node.args[0] if support_call(node) in ("on", "slot") else node
+
+    def visit_Assign(self, node):
+        self.generic_visit(node)
+        if support_call(node.value) not in OPERATORS:
+            return node
+        left, right = node.value.args
+        assert ast.unparse(left) == ast.unparse(node.targets[0])
+        return ast.AugAssign(node.targets[0], OPERATORS[support_call(node.value)], right)
+
+
+def support_call(node):
+    match node:
+        case ast.Call(func=ast.Attribute(value=ast.Name(id="ferry_"), attr=name)):
+            return name
+
+
+@SEEDED
+@given(programs(with_torch=False))
+def test_wrapping_changes_nothing_else_in_the_tree(text):
+    text += "\nferry = 0  # torchferry: tensors\n"
+    tree = Unwrap().visit(ast.parse(convert_source(text, "paddle")[0]))
+    added = ("import os, runpy", "runpy.run_path(", "__import__('runpy')", "import ferry as ferry_")
+    tree.body = [node for node in tree.body if not ast.unparse(node).startswith(added)]
+    assert ast.dump(tree) == ast.dump(ast.parse(text))

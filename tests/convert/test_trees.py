@@ -69,6 +69,10 @@ def test_the_spelling_of_a_file_survives(convert, out, spell):
     assert (out / "模 型.py").read_bytes() == spell((out / "clean.py").read_text())
 
 
+def test_an_extension_in_capitals_is_still_code(convert):
+    assert convert({"MODEL.PY": MODEL}).changed == ("MODEL.PY",)
+
+
 def test_gbk_without_a_coding_line_is_converted_and_reported(convert, out):
     result = convert({"a.py": MODEL, "b.py": MODEL.encode("gbk")})
     assert codes(result) == [("b.py", "encoding", "warning")]

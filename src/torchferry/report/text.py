@@ -20,20 +20,26 @@ def render(result: Conversion, with_usage: bool = True) -> str:
     return "\n".join(lines).encode(errors="backslashreplace").decode()
 
 
-def _findings(result: Conversion) -> Iterator[str]:
-    """Grouped by API and cause: errors first, and within them what blocks the most sites."""
+def grouped(result: Conversion) -> list[list[Finding]]:
+    """By API and cause: errors first, and within them what blocks the most sites."""
     groups: dict[tuple[str, str, str, str], list[Finding]] = {}
     for finding in result.findings:
         groups.setdefault(
             (finding.severity, finding.code, finding.api, finding.message), []
         ).append(finding)
     order = list(_COLOURS)
-    for key in sorted(groups, key=lambda key: (order.index(key[0]), -len(groups[key]), key)):
-        severity, code, api, message = key
+    keys = sorted(groups, key=lambda key: (order.index(key[0]), -len(groups[key]), key))
+    return [groups[key] for key in keys]
+
+
+def _findings(result: Conversion) -> Iterator[str]:
+    for group in grouped(result):
+        first = group[0]
+        severity, code, api, message = first.severity, first.code, first.api, first.message
         label = click.style(f"{severity}[{code}]", fg=_COLOURS[severity], bold=True)
         yield f"{label} {api}".rstrip()
         yield _wrapped(message)
-        for finding in groups[key]:
+        for finding in group:
             cell = f":cell {finding.cell}" if finding.cell else ""
             yield f"    {finding.path}{cell}:{finding.line}:{finding.column}"
         yield ""

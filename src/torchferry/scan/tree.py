@@ -106,11 +106,11 @@ class Tree:
             return None
         size, mode = status.st_size, stat.S_IMODE(status.st_mode)
         is_script = first_line.startswith(b"#!") and b"python" in first_line
-        if is_script or file.suffix in (".py", ".pyw"):
+        if is_script or file.suffix.lower() in (".py", ".pyw"):
             return Entry(path, "python", size, mode)
         if size > MAX_COPIED_BYTES:
             return self._link_out(path, f"This file is over {MAX_COPIED_BYTES // 2**20} MB")
-        return Entry(path, "notebook" if file.suffix == ".ipynb" else "data", size, mode)
+        return Entry(path, "notebook" if file.suffix.lower() == ".ipynb" else "data", size, mode)
 
     def _link(self, path: str) -> Entry | None:
         link = self.root / path
@@ -120,7 +120,7 @@ class Tree:
         real = link.resolve()
         # Linked code becomes a file of its own, as its first line depends on where it is.
         if link.is_file() and (
-            link.suffix in (".py", ".ipynb") or not real.is_relative_to(self.root)
+            link.suffix.lower() in (".py", ".ipynb") or not real.is_relative_to(self.root)
         ):
             return self._file(path)
         if real.is_relative_to(self.root):

@@ -1,5 +1,7 @@
 """PaddlePaddle 3.3."""
 
+from torchferry.audits.measurements import audit_measurements
+from torchferry.catalog.evidence import own_measurements
 from torchferry.targets import Target
 
 _DTYPES = {
@@ -24,6 +26,8 @@ TARGET = Target(
     name="paddle",
     title="Paddle",
     framework="paddle",
+    audits=(audit_measurements,),
+    check_options=own_measurements,
     direct={
         **{f"torch.{name}": f"paddle.{name}" for name in _SAME},
         **{f"torch.{alias}": f"paddle.{name}" for alias, name in _DTYPES.items()},
