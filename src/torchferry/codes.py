@@ -37,6 +37,8 @@ CODES = {
     "npu-scaling": Code("error", "A scaled matmul uses scales that Ascend does not take."),
     "npu-cpu-fallback": Code("warning", "An operation may run on the CPU instead."),
     "npu-limit": Code("warning", "A call meets a limit that Ascend documents."),
+    "npu-changing-shapes": Code("note", "A call saw several shapes in a recorded run."),
+    "npu-stand-in": Code("note", "The port ran on a stand-in device, and not on Ascend."),
     "npu-unlisted": Code("note", "Ascend's tables do not list an API."),
     "npu-no-namesake": Code("error", "A torch.cuda name has no NPU namesake."),
     "npu-custom-kernel": Code("error", "A kernel is written in CUDA or Triton."),

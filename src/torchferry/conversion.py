@@ -178,7 +178,7 @@ def _run(
     finally:
         if output and (written or is_complete):
             digests = {path: each.digest for path, each in written.items()}
-            output.finish(Manifest(target.name, package, digests), is_complete)
+            output.finish(Manifest(target.name, package, digests, options.chip), is_complete)
     message = "The output's copy holds changes of yours and was kept. Pass --force to overwrite it."
     findings = [
         each for each in target.review(findings, options) if each.code not in options.ignore

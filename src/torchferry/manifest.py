@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from torchferry.errors import TorchferryError
+from torchferry.settings import CHIPS
 
 FILE_NAME = "torchferry.json"
 VERSION = 1
@@ -17,12 +18,14 @@ class Manifest:
     target: str
     support: str | None
     files: dict[str, str]
+    chip: str | None = None
 
     def to_bytes(self) -> bytes:
         content = {
             "version": VERSION,
             "target": self.target,
             "support": self.support,
+            "chip": self.chip,
             "files": dict(sorted(self.files.items())),
         }
         return json.dumps(content, indent=1).encode() + b"\n"
@@ -35,7 +38,9 @@ def read_manifest(folder: Path) -> Manifest:
         content = json.loads(file.read_bytes())
         if content["version"] > VERSION:
             raise TorchferryError(f"{file} was written by a newer torchferry; upgrade torchferry")
-        manifest = Manifest(content["target"], content["support"], content["files"])
+        manifest = Manifest(
+            content["target"], content["support"], content["files"], content.get("chip")
+        )
         paths = [PurePosixPath(name) for name, _ in manifest.files.items()]
     except (FileNotFoundError, NotADirectoryError):
         raise TorchferryError(
@@ -43,6 +48,8 @@ def read_manifest(folder: Path) -> Manifest:
         ) from None
     except (ValueError, KeyError, TypeError, AttributeError):
         raise damaged from None
+    if manifest.chip not in (None, *CHIPS):
+        raise damaged
     if not isinstance(manifest.target, str) or any(
         p.is_absolute() or ".." in p.parts for p in paths
     ):

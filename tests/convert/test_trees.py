@@ -91,6 +91,7 @@ def test_gbk_without_a_coding_line_is_converted_and_reported(convert, out):
         (b"import torch\nx = " + b"(" * 500 + b")" * 500, "too-large", "nested"),
         (b"import torch\nx = " + b"-" * 100_000 + b"1", "too-large", "nested"),
         (b"import torch\n" + b"x = 1\n" * (source.MAX_BYTES // 6), "too-large", "2 MB"),
+        (b"import torch\nx = " + b"1," * source.MAX_MARKS, "too-large", "commas"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

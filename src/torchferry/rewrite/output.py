@@ -77,7 +77,7 @@ class Output:
                 with contextlib.suppress(OSError):
                     for parent in file.relative_to(self.folder).parents[:-1]:
                         (self.folder / parent).rmdir()
-        content = Manifest(manifest.target, manifest.support, files).to_bytes()
+        content = Manifest(manifest.target, manifest.support, files, manifest.chip).to_bytes()
         _replace(self._prepare(FILE_NAME), [content], 0o644)
 
     def _is_users(self, path: str, present: str) -> bool:

@@ -9,6 +9,9 @@ from bisect import bisect_right
 from itertools import accumulate
 
 MAX_BYTES = 2 * 2**20
+# The parser takes about 1 KB for each of these, so a dense file can outgrow memory within 2 MB.
+MAX_MARKS = 400_000
+_MARKS = b",.([=+-*\n"
 _CODING = re.compile(
     rb"(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n?|\n))??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)"
 )
@@ -96,7 +99,7 @@ def decode(raw: bytes) -> tuple[str, str, bool]:
 
 
 def parse(data: bytes) -> ast.Module:
-    if len(data) > MAX_BYTES:
+    if len(data) > MAX_BYTES or len(data) - len(data.translate(None, _MARKS)) > MAX_MARKS:
         raise too_large()
     try:
         with warnings.catch_warnings():
@@ -125,7 +128,8 @@ def parse(data: bytes) -> ast.Module:
 
 def too_large() -> SourceError:
     message = (
-        f"The code is over the limit of {MAX_BYTES // 2**20} MB. Split it, or move its data out."
+        f"The code is over the limit of {MAX_BYTES // 2**20} MB, or of {MAX_MARKS:,} lines, commas"
+        " and operators. Split it, or move its data out."
     )
     return SourceError("too-large", message)
 
