@@ -1,0 +1,136 @@
+"""MindSpore's tape. It hands gradients back, and they are kept here."""
+
+import weakref
+from typing import Any, Callable, List, Optional, Sequence
+
+import mindspore as ms
+
+from . import launching, private
+from .arithmetic import add
+from .private import static_shape, untracked
+from .tensors import cast, clone, compact, dtype, full, requires_grad, store
+
+# The tape must be told which gradients are wanted.
+_leaves: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()
+
+grad_enabled = private.grad_enabled
+
+
+def set_grad_enabled(enabled: bool) -> None:
+    private.set_grad_enabled(bool(enabled))
+
+
+def watch(x: Any) -> None:
+    _leaves[id(x)] = x
+
+
+def set_requires_grad(x: Any, flag: bool) -> None:
+    if isinstance(x, ms.Parameter):
+        x.requires_grad = flag
+    else:
+        private.set_tracked(x, flag)
+    if flag:
+        watch(x)
+        private.keep_recording()
+
+
+def is_leaf(x: Any) -> bool:
+    return launching.tracer is None and (not requires_grad(x) or private.is_leaf(x))
+
+
+def get_grad(x: Any) -> Any:
+    return x.__dict__.get("_gradient")
+
+
+def set_grad(x: Any, grad: Any) -> None:
+    x._gradient = grad
+
+
+def _accumulate(x: Any, grad: Any) -> None:
+    earlier, grad = get_grad(x), untracked(grad)
+    if dtype(grad) is not dtype(x):
+        grad = cast(grad, dtype(x))
+    if earlier is None:
+        # The tape may hand the same memory to several leaves.
+        set_grad(x, clone(grad))
+    else:
+        store(earlier, add(untracked(earlier), grad))
+
+
+def retain_grad(x: Any) -> None:
+    if is_leaf(x) or x.__dict__.get("_retains_gradient"):
+        return
+    x._retains_gradient = True
+    owner = weakref.ref(x)
+
+    def keep(grad: Any) -> None:
+        if owner() is not None:
+            _accumulate(owner(), grad)
+
+    register_hook(x, keep)
+
+
+_native_register_hook = ms.Tensor.register_hook
+
+
+def register_hook(x: Any, hook: Callable[[Any], Any]) -> Any:
+    def run(grad: Any) -> Any:  # MindSpore takes nothing but a plain function.
+        return hook(grad)
+
+    return _native_register_hook(x, run)
+
+
+def backward(outputs: Sequence[Any], grads: Sequence[Any], retain_graph: bool) -> None:
+    leaves = [x for x in _leaves.values() if requires_grad(x) and private.is_leaf(x)]
+    for leaf, grad in zip(leaves, gradients(outputs, leaves, grads, retain_graph, False)):
+        if grad is not None:
+            _accumulate(leaf, grad)
+
+
+def gradients(
+    outputs: Sequence[Any],
+    inputs: Sequence[Any],
+    grads: Sequence[Any],
+    retain_graph: bool,
+    create_graph: bool,
+) -> List[Optional[Any]]:
+    private.keep_recording()
+    distinct = list({id(x): x for x in inputs}.values())
+    if not distinct:
+        return []
+    seeds = [compact(grad) for grad in grads]
+    found = private.run_backward(outputs, seeds, distinct, bool(retain_graph), bool(create_graph))
+    by_id = {id(x): grad for x, grad in zip(distinct, found)}
+    return [by_id[id(x)] for x in inputs]
+
+
+class _Custom(private.Function):
+    @staticmethod
+    def forward(ctx: Any, forward: Any, backward: Any, *inputs: Any) -> Any:
+        ctx.run_backward = backward
+        ctx.wanted = [(static_shape(x), dtype(x)) if requires_grad(x) else None for x in inputs]
+        # New handles, since MindSpore takes a returned input for an in-place operation.
+        return tuple(untracked(output) for output in forward(*inputs))
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        found = [
+            None if wanted is None else full(wanted[0], 0, wanted[1]) if grad is None else grad
+            for grad, wanted in zip(ctx.run_backward(*grads), ctx.wanted)
+        ]
+        return (None, None, *found)
+
+
+def custom_gradient(
+    forward: Callable[..., Any], backward: Callable[..., Any], inputs: Sequence[Any]
+) -> List[Any]:
+    enabled = grad_enabled()
+    if enabled and any(map(requires_grad, inputs)):
+        private.keep_recording()
+        outputs = _Custom.apply(forward, backward, *inputs)
+        return list(outputs) if isinstance(outputs, (tuple, list)) else [outputs]
+    set_grad_enabled(False)
+    try:
+        return list(forward(*inputs))
+    finally:
+        set_grad_enabled(enabled)

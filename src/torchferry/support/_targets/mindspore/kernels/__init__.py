@@ -1,0 +1,1 @@
+"""MindSpore's kernels for the functions that common code marks `@kernel`."""

@@ -1,0 +1,97 @@
+"""Operations that move elements and compute nothing."""
+
+import math
+from typing import Any, Sequence
+
+import mindspore as ms
+
+from .coverage import MOVABLE, NUMBERS, any_dtype
+from .launching import launcher, op
+from .private import static_shape
+from .tensors import arange, clone, dtype, full, zeros_in_graph
+from .tensors import shape as shape_of
+
+MAX_RANK = 7  # Of the kernels that have a limit.
+_reshape, _transpose, _gather = op("Reshape"), op("Transpose"), op("Gather")
+_slice, _strided_slice = op("Slice"), op("StridedSlice")
+_broadcast = launcher(ms.ops.broadcast_to)
+
+
+def reshape(x: Any, shape: Sequence[Any]) -> Any:
+    if 0 in static_shape(x):
+        return zeros_in_graph(shape, dtype(x), x)
+    return _reshape(x, tuple(shape))
+
+
+@any_dtype(MOVABLE)
+def permute(x: Any, axes: Sequence[int]) -> Any:
+    sizes = static_shape(x)
+    if 0 in sizes or not sizes:
+        return reshape(x, [sizes[axis] for axis in axes])
+    return _transpose(x, tuple(axes))
+
+
+@any_dtype(MOVABLE)
+def broadcast_to(x: Any, shape: Sequence[Any]) -> Any:
+    if 0 in shape:
+        return zeros_in_graph(shape, dtype(x), x)
+    return _broadcast(x, tuple(shape)) if shape else reshape(x, ())
+
+
+@any_dtype(MOVABLE)
+def take_range(x: Any, axis: int, start: Any, stop: Any, step: int = 1) -> Any:
+    sizes = shape_of(x)
+    result = (*sizes[:axis], (stop - start + step - 1) // step, *sizes[axis + 1 :])
+    if 0 in result:
+        return zeros_in_graph(result, dtype(x), x)
+    if len(sizes) > MAX_RANK:
+        rows = reshape(x, (math.prod(sizes[:axis]), sizes[axis], -1))
+        return reshape(take_range(rows, 1, start, stop, step), result)
+    begin = (0,) * axis + (start,) + (0,) * (len(sizes) - axis - 1)
+    if step == 1:
+        return _slice(x, begin, result)
+    return _strided_slice(x, begin[: axis + 1], (*sizes[:axis], stop), (1,) * axis + (step,))
+
+
+@any_dtype(MOVABLE)
+def concat(tensors: Sequence[Any], axis: int) -> Any:
+    filled = [t for t in tensors if 0 not in static_shape(t)]
+    if not filled:
+        sizes = list(static_shape(tensors[0]))
+        sizes[axis] = sum(static_shape(t)[axis] for t in tensors)
+        return zeros_in_graph(sizes, dtype(tensors[0]), *tensors)
+    return op("Concat", axis)(tuple(filled)) if len(filled) > 1 else clone(filled[0])
+
+
+@any_dtype(MOVABLE)
+def take(x: Any, axis: int, index: Any) -> Any:
+    sizes = static_shape(x)
+    if 0 in sizes or 0 in static_shape(index):
+        return zeros_in_graph(
+            (*sizes[:axis], *static_shape(index), *sizes[axis + 1 :]), dtype(x), x
+        )
+    return _gather(x, index, axis)
+
+
+def put_rows(x: Any, index: Any, rows: Any) -> Any:
+    if 0 in static_shape(rows):
+        return clone(x)
+    # Choosing from both keeps the gradient exact, whatever the dtype and however rows repeat.
+    count, added = shape_of(x)[0], shape_of(rows)[0]
+    positions = op("Add")(arange(added), full((), count, ms.int64))
+    sources = op("TensorScatterUpdate")(arange(count), reshape(index, (added, 1)), positions)
+    return take(concat([x, rows], 0), 0, sources)
+
+
+@any_dtype(NUMBERS)
+def add_rows(x: Any, index: Any, rows: Any) -> Any:
+    if 0 in static_shape(rows):
+        return clone(x)
+    return op("Add")(x, op("UnsortedSegmentSum")(rows, index, shape_of(x)[0]))
+
+
+def nonzero(mask: Any) -> Any:
+    if 0 in static_shape(mask):
+        return full((0,), 0, ms.int64)
+    found = op("NonZero")(mask)
+    return reshape(found, shape_of(found)[:1])

@@ -1,0 +1,50 @@
+"""How each of PyTorch's methods that MindSpore also has is treated. The converter reads this."""
+
+
+def _names(text: str) -> frozenset:
+    return frozenset(text.split())
+
+
+# The same wherever MindSpore accepts the call. They stay as written, and `patches.py` runs the
+# support package's, which records views and takes every dtype.
+TRACKED = _names("""
+    abs bmm bool contiguous cos double exp expand_as flatten float half int item log long matmul
+    mean mm numel permute reshape rsqrt sigmoid sin sqrt squeeze t tanh tolist transpose type_as
+    unsqueeze view view_as
+""")
+# The same as they are.
+EXACT = _names("""
+    T data dim dtype is_complex is_meta itemsize mT nbytes ndim ndimension requires_grad
+""")
+# Different, or not shown to be the same.
+REWRITTEN = _names("""
+    H absolute acos acosh add add_ addbmm addcdiv addcmul addmm addmm_ addmv addr adjoint all
+    allclose amax amin aminmax angle any arccos arccosh arcsin arcsinh arctan arctan2 arctanh
+    argmax argmin argsort argwhere asin asinh atan atan2 atanh baddbmm bernoulli bernoulli_
+    bfloat16 bincount bitwise_and bitwise_left_shift bitwise_not bitwise_or bitwise_right_shift
+    bitwise_xor broadcast_to byte ceil cholesky cholesky_inverse cholesky_solve chunk clamp clamp_
+    clip clone conj copy_ copysign cosh count_nonzero cov cross cummax cummin cumprod cumsum
+    data_ptr deg2rad det device diag diagflat diagonal diagonal_scatter diff digamma div div_
+    divide dot dsplit eq equal erf erfc erfinv erfinv_ exp_ expand expm1 exponential_ fill_
+    fill_diagonal_ flip fliplr flipud float_power floor floor_ floor_divide floor_divide_ fmax fmin
+    fmod frac gather gcd ge geqrf ger greater greater_equal gt hardshrink heaviside histc hsplit
+    hypot i0 igamma igammac imag index index_add index_add_ index_copy_ index_fill index_fill_
+    index_put index_put_ index_select inner inverse is_contiguous is_floating_point is_pinned
+    is_shared is_signed isclose isfinite isinf isnan isneginf isposinf isreal kthvalue lcm ldexp le
+    lerp less less_equal lgamma log10 log1p log2 log_ logaddexp logaddexp2 logcumsumexp logdet
+    logical_and logical_not logical_or logical_xor logit logsumexp lstsq lt lu_solve mH masked_fill
+    masked_fill_ masked_scatter masked_scatter_ masked_select matrix_power max maximum median min
+    minimum moveaxis movedim msort mul mul_ multinomial multiply mvlgamma nan_to_num nanmean
+    nanmedian nanquantile nansum narrow ne neg negative nelement new_empty new_full new_ones
+    new_zeros nextafter nonzero norm normal_ not_equal numpy orgqr ormqr outer pin_memory positive
+    pow prod put_ qr quantile rad2deg random_ ravel real reciprocal register_hook remainder
+    remainder_ renorm repeat repeat_interleave requires_grad_ reshape_as resize roll rot90 round
+    scatter scatter_ scatter_add scatter_add_ select select_scatter set_ sgn shape short sigmoid_
+    sign sign_ signbit sinc sinh size slice_scatter slogdet softmax sort split square std storage
+    storage_offset stride sub sub_ subtract sum sum_to_size svd swapaxes swapdims take tan tanh_
+    tensor_split tile to topk trace triangular_solve tril triu true_divide trunc type unbind unfold
+    uniform_ unique unique_consecutive untyped_storage var vsplit where xlogy zero_
+""")
+REWRITTEN_STORES = _names("data")
+EXACT_WHEN_INDEXED = _names("shape")
+UNSUPPORTED: dict = {}

@@ -1,0 +1,167 @@
+"""Every use of MindSpore's private interfaces, and the only owner of its recording flag.
+
+MindSpore has no public `backward()`. Its tape records while a per-thread flag is on, which
+`ms.grad` sets and clears. Converted code needs the flag on at all times.
+"""
+
+import ctypes
+import functools
+import operator
+import os
+import threading
+import warnings
+from typing import Any, Callable, List, Optional, Sequence
+
+import mindspore as ms
+import numpy as np
+
+_RELEASE = "2.10"
+_ANY_RELEASE = "FERRY_ANY_MINDSPORE"
+
+if not ms.__version__.startswith(_RELEASE + ".") and not os.environ.get(_ANY_RELEASE):
+    raise ImportError(
+        f"this port uses private parts of MindSpore {_RELEASE}, and {ms.__version__} is "
+        f"installed. Install mindspore=={_RELEASE}.*, or set {_ANY_RELEASE}=1 to try this one "
+        "and check the port with `torchferry verify`."
+    )
+if int(np.__version__.split(".")[0]) >= 2:
+    warnings.warn("MindSpore fails at random under NumPy 2. Install 'numpy<2'.", stacklevel=1)
+
+from mindspore import _c_expression as _native  # noqa: E402
+from mindspore.graph.api import _pynative_executor  # noqa: E402
+from mindspore.ops.composite import base as _composite  # noqa: E402
+
+_executor = _pynative_executor._executor
+_Handle = _native.TensorPy
+_SharedPointer = ctypes.c_size_t * 2
+_is_recording = _executor.grad_flag
+_thread = threading.local()
+
+Function = ms._Function
+static_shape = operator.attrgetter("_shape")
+dtype_of = operator.attrgetter("_dtype")
+is_tracked = operator.attrgetter("_requires_grad")
+is_leaf = operator.attrgetter("_is_leaf")
+address_of = _Handle._data_ptr
+untracked = _Handle.data.__get__
+set_data = _Handle.data.__set__
+grad_enabled = _executor.enable_grad
+set_grad_enabled = _executor.set_enable_grad
+
+
+def set_tracked(x: Any, flag: bool) -> None:
+    x._requires_grad = flag
+
+
+def keep_recording() -> None:
+    """Called before every kernel, since a thread may be new, or `ms.grad` may have run."""
+    if not _is_recording():
+        _executor.set_grad_flag(True)
+        _thread.flag_is_ours = True
+
+
+def share_recording_flag(module_class: type) -> None:
+    """Keep `ms.grad` working on cells.
+
+    A cell starts a graph of its own only if it finds the flag off, and only in `Cell.__call__`,
+    which a converted module replaces.
+    """
+    run_forward = _composite._pynative_func_grad_forward
+
+    def set_grad_flag(flag: bool) -> None:
+        _thread.flag_is_ours = False
+        _executor.set_grad_flag(flag)
+
+    def grad_flag() -> bool:
+        return _is_recording() and not getattr(_thread, "flag_is_ours", False)
+
+    def forward(fn: Any, *args: Any, **kwargs: Any) -> Any:
+        if not isinstance(fn, module_class):
+            return run_forward(fn, *args, **kwargs)
+        _pynative_executor.check_run(fn, *args, **kwargs)
+        set_grad_flag(True)
+        _pynative_executor.new_graph(fn, *args, **kwargs)
+        outputs = fn(*args, **kwargs)
+        _pynative_executor.end_graph(fn, outputs, *args, **kwargs)
+        return outputs
+
+    _pynative_executor.set_grad_flag = set_grad_flag
+    _pynative_executor.grad_flag = grad_flag
+    _composite._pynative_func_grad_forward = forward
+
+
+def run_kernels_in_the_calling_thread() -> None:
+    """Errors then surface at their own line, and a CPU is spared two hand-overs per kernel."""
+    _native.disable_multi_thread()
+
+
+def _pending_result(x: Any) -> Any:
+    """The last member of the C++ object: a shared pointer, set only on a kernel's result."""
+    return _SharedPointer.from_address(
+        id(x) + _Handle.__basicsize__ - ctypes.sizeof(_SharedPointer)
+    )
+
+
+@functools.lru_cache(maxsize=None)
+def _check_layout() -> None:
+    made = ms.Tensor(np.zeros(1, "float32"))
+    computed = ms.ops.neg(made)
+    if any(_pending_result(made)) or not all(_pending_result(computed)):
+        raise RuntimeError(
+            f"in-place operations need the tensors of MindSpore {_RELEASE}, and those of "
+            f"{ms.__version__} are laid out differently. Install mindspore=={_RELEASE}.*."
+        )
+
+
+def rebind(x: Any, value: Any) -> None:
+    """Point the Python object `x` at `value`'s tensor. Graphs keep the one that it had.
+
+    MindSpore's swap leaves `_pending_result` behind, and kernels would go on reading the old
+    tensor through it. The one call that clears it, `__setstate__`, never frees that tensor. So
+    it is handed to the temporary here, which frees it.
+    """
+    _check_layout()
+    temporary = _Handle._make_subclass(ms.Tensor, value)
+    _native._swap_tensor_impl(x, temporary)
+    mine, spare = _pending_result(x), _pending_result(temporary)
+    mine[:], spare[:] = spare[:], mine[:]
+
+
+def run_backward(
+    outputs: Sequence[Any],
+    grads: Sequence[Any],
+    inputs: Sequence[Any],
+    retain_graph: bool,
+    create_graph: bool,
+) -> List[Optional[Any]]:
+    # Its own accumulation needs a kernel that the CPU lacks.
+    found = _native.run_backward(
+        tuple(outputs), tuple(grads), retain_graph, create_graph, tuple(inputs), True,
+        accumulate_grad=False,
+    )  # fmt: skip
+    return list(found)
+
+
+def blank_parameter(cls: Any, data: Any, requires_grad: bool) -> Any:
+    """A parameter of a class that derives from `Tensor` too, as MindSpore's own instances do."""
+    parameter = ms.Tensor.__new__(cls)
+    ms.Tensor.__init__(parameter, untracked(data))
+    parameter.init_mode = None
+    parameter.is_default_input_init = False
+    ms.Parameter.__init__(parameter, data, requires_grad=requires_grad)
+    return parameter
+
+
+def start_cell(cell: Any) -> None:
+    """Make the C++ half of a cell that was copied or unpickled, and so never initialised."""
+    _native.Cell_.__init__(cell, type(cell).__name__)
+
+
+def on_new_parameter(notify: Callable[[Any], None]) -> None:
+    initialise = ms.Parameter.__init__
+
+    def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
+        initialise(self, *args, **kwargs)
+        notify(self)
+
+    ms.Parameter.__init__ = __init__
