@@ -72,6 +72,8 @@ def load_options(source: Path, given: Given) -> tuple[Options, Path]:
         raise TorchferryError(
             f"no target: pass --to {'|'.join(TARGETS)}, or set `to` under [tool.torchferry]"
         )
+    if values["to"] != "npu" and (given.chip or given.torch_version):
+        raise TorchferryError("--chip and --torch-version describe PyTorch on Ascend: use --to npu")
     fields: dict[str, Any] = {
         key.replace("-", "_"): tuple(value) if isinstance(value, list) else value
         for key, value in values.items()

@@ -72,6 +72,7 @@ def test_the_pre_commit_hook_checks_the_project(run):
         ("convert src --to paddle", "no output folder"),
         ("convert src --to paddle -o src/good.py", "is a file"),
         ("check src --to paddle --torch-version new", "must look like"),
+        ("check src --to paddle --chip A2", "use --to npu"),
     ],
 )
 def test_a_mistake_exits_2_with_its_cause(run, line, words):

@@ -151,6 +151,16 @@ def test_a_name_that_a_later_star_import_may_rebind_is_not_taken_for_a_tensor():
     assert converted.endswith("ferry.on(ones(4)).chunk(2)\n")
 
 
+def test_a_layer_is_not_taken_for_a_tensor_but_its_result_may_be_one():
+    text = "from torch import nn\nclass Net(nn.Module): ...\nNet().to(d), nn.ReLU().cuda(), Net()(x).to(d)"
+    assert port(text)[0].endswith("Net().to(d), nn.ReLU().cuda(), ferry.on(Net()(x)).to(d)")
+
+
+def test_a_library_that_only_a_type_checker_imports_is_left_alone():
+    text = "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import transformers\n"
+    assert port(text) == (text, [])
+
+
 def test_header_follows_the_docstring_and_future_imports():
     opening = '#!/usr/bin/env python\n"""Doc."""\nfrom __future__ import annotations\n'
     converted, _ = convert_source(opening + "import torch\n", "paddle")

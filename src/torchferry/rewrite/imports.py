@@ -71,6 +71,9 @@ class Imports:
 
     def _statement(self, node: _Statement, scope: Scope) -> list[str] | None:
         """What replaces `node`, or None if it stays. "" stands for the statement itself."""
+        names_torch = re.search(r"\btorch\b", self._source.text(node))
+        if not names_torch and self._module.is_for_type_checker(node, scope):
+            return None
         if isinstance(node, ast.Import):
             parts = [self._plain(node, alias, scope) for alias in node.names]
             if all(part is None for part in parts):

@@ -239,6 +239,9 @@ class Kinds:
         dotted = self._module.resolve(function, scope)
         if dotted:
             return self._imported_call(dotted, node, scope)
+        if isinstance(function, ast.Name):
+            is_layer = all(map(self._defines_layer, scope.lookup(function.id)))
+            return Kind.OBJECT if is_layer else Kind.UNKNOWN
         if not isinstance(function, ast.Attribute):
             return Kind.UNKNOWN
         method = function.attr
@@ -261,6 +264,12 @@ class Kinds:
             return _PLAIN_FUNCTIONS[dotted]
         if namespace in ("torch", "torch.nn.functional") and name in _TENSOR_FUNCTIONS:
             return Kind.TENSOR
+        if (
+            namespace == "torch.nn"
+            and name[0].isupper()
+            and not name.endswith(("Parameter", "Buffer"))
+        ):
+            return Kind.OBJECT
         if namespace == "numpy" and name in _ARRAY_FUNCTIONS:
             return Kind.ARRAY
         if namespace in ("numpy", "numpy.random") and name != "load":
@@ -268,6 +277,14 @@ class Kinds:
             if not any(may_be_tensor(self.of(argument, scope)) for argument in arguments):
                 return Kind.ARRAY
         return _PLAIN_MODULES.get(namespace, Kind.UNKNOWN)
+
+    def _defines_layer(self, binding: Binding) -> bool:
+        node = binding.node
+        return (
+            isinstance(node, ast.ClassDef)
+            and not node.decorator_list
+            and any(self._module.resolve(b, binding.scope) == "torch.nn.Module" for b in node.bases)
+        )
 
     def _calls_builtin(self, node: ast.expr, name: str, scope: Scope) -> bool:
         function = node.func if isinstance(node, ast.Call) else None

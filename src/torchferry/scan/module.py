@@ -145,6 +145,14 @@ class Module:
                         return not _gives_up(handler.body[-1])
         return False
 
+    def is_for_type_checker(self, statement: ast.stmt, scope: Scope) -> bool:
+        branch = self.parents[statement]
+        return (
+            isinstance(branch, ast.If)
+            and statement in branch.body
+            and self.resolve(branch.test, scope) == "typing.TYPE_CHECKING"
+        )
+
     def _may_name_import(self, variable: str) -> bool:
         bindings = self.scopes.all_bindings.get(variable)
         if bindings is None:
