@@ -28,6 +28,7 @@ from ._ops.gamma import *
 from ._ops.gathering import *
 from ._ops.gaussian import *
 from ._ops.joining import *
+from ._ops.matrices import *
 from ._ops.moments import *
 from ._ops.norms import *
 from ._ops.pointwise import *
@@ -44,6 +45,7 @@ from ._ops.searching import *
 from ._ops.slicing import *
 from ._ops.softmax import *
 from ._ops.sorting import *
+from ._ops.spectrograms import *
 from ._ops.trigonometry import *
 from ._tensor.dispatch import *
 from ._tensor.types import *

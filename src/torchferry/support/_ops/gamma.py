@@ -76,12 +76,17 @@ def _zeta_values(s: B.Tensor, q: B.Tensor) -> B.Tensor:
     return choose(s == 1, INF, choose(s < 1, NAN, total))
 
 
+@in_float64
+def _hurwitz(q: B.Tensor, s: B.Tensor) -> B.Tensor:
+    return _zeta_values(s, q)
+
+
 def _polygamma_values(n: int, x: B.Tensor) -> B.Tensor:
     if n == 0:
-        return _digamma_values(x)
+        return in_float64(_digamma_values)(x)
     if n > 1:
-        return _zeta_values(filled_like(x, n + 1), x) * float((-1) ** (n + 1) * math.factorial(n))
-    value = _zeta_values(filled_like(x, 2), B.where(x < 0.5, 1 - x, x))
+        return _hurwitz(x, n + 1) * float((-1) ** (n + 1) * math.factorial(n))
+    value = _hurwitz(B.where(x < 0.5, 1 - x, x), 2)
     return B.where(x < 0.5, (math.pi / B.sin(x * math.pi)) ** 2 - value, value)
 
 
@@ -114,7 +119,7 @@ def polygamma(n: int, input: B.Tensor) -> B.Tensor:
         functools.partial(_polygamma_values, n),
         lambda _, x: _polygamma_values(n + 1, x),
     )
-    return in_float64(functools.partial(with_derivatives, values, [slope]))(input)
+    return with_derivatives(values, [slope], floating(input))
 
 
 @operation

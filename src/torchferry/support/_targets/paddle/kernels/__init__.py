@@ -1,5 +1,6 @@
 """Paddle's kernels for the functions that common code marks `@kernel`."""
 
+from .algebra import *
 from .axes import *
 from .movement import *
 from .optimizers import *

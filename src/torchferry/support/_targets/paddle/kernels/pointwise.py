@@ -5,8 +5,9 @@ from typing import Any, Callable
 import paddle
 from paddle import _C_ops as C
 
+from .. import arithmetic
 from ..coverage import any_dtype
-from ..tensors import compact
+from ..tensors import compact, full
 
 _FLOATS = (paddle.float32, paddle.float64)
 
@@ -31,7 +32,7 @@ sigmoid = _of_real("sigmoid")
 rsqrt = _of_real("rsqrt")
 round_half_even = _of_real("round", 0)
 lgamma = _of_real("lgamma")
-erfinv = _of_real("erfinv")
+_erfinv = _of_real("erfinv")
 log1p = _of_real_or_complex("log1p")
 expm1 = _of_real_or_complex("expm1")
 log2 = _of_real_or_complex("log2")
@@ -44,6 +45,12 @@ cosh = _of_real_or_complex("cosh")
 asinh = _of_real_or_complex("asinh")
 acosh = _of_real_or_complex("acosh")
 atanh = _of_real_or_complex("atanh")
+
+
+def erfinv(x: Any) -> Any:
+    # Beyond 1, Paddle gives infinity.
+    outside = arithmetic.absolute(x) > 1
+    return arithmetic.where(outside, full((), float("nan"), x.dtype), _erfinv(x))
 
 
 def _extreme(op: str) -> Callable[..., Any]:

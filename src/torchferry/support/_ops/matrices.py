@@ -1,0 +1,150 @@
+"""The older spellings of `torch.linalg`, which differ in argument order and in what they return."""
+
+from typing import Any, Optional
+
+from .. import _backend as B
+from .. import linalg
+from .._core.results import named_result, operation
+from ..linalg.basics import _adjoint, _check_matrices, _identity, _line_up
+from ..linalg.elimination import _permutation_matrix, _substitute, _triangles
+from ..linalg.reflections import _reflectors, _times_q
+from .rearranging import flip, tril
+from .shorthand import (
+    NAN,
+    choose,
+    filled_like,
+    is_complex_valued,
+    is_differentiated,
+    transposed,
+    with_gradient_of,
+)
+
+_Slogdet = named_result("slogdet", "sign logabsdet")
+_Svd = named_result("svd", "U S V")
+_Qr = named_result("qr", "Q R")
+_Geqrf = named_result("geqrf", "a tau")
+_Unpacked = named_result("lu_unpack", "P L U")
+_Solved = named_result("triangular_solve", "solution cloned_coefficient")
+
+matrix_power, matrix_exp = linalg.matrix_power, linalg.matrix_exp
+
+
+@operation
+def inverse(input: B.Tensor) -> B.Tensor:
+    return linalg.inv(input)
+
+
+def pinverse(input: B.Tensor, rcond: float = 1e-15) -> B.Tensor:
+    return linalg.pinv(input, rcond)
+
+
+@operation
+def det(input: B.Tensor) -> B.Tensor:
+    return linalg.det(input)
+
+
+@operation
+def slogdet(input: B.Tensor) -> Any:
+    return _Slogdet(*linalg.slogdet(input))
+
+
+def logdet(input: B.Tensor) -> B.Tensor:
+    sign, size = linalg.slogdet(input)
+    if is_complex_valued(input):
+        return B.log(sign) + size
+    return size + choose(sign < 0, NAN, filled_like(size, 0))
+
+
+@operation
+def svd(input: B.Tensor, some: bool = True, compute_uv: bool = True) -> Any:
+    u, s, vh = linalg.svd(input, not (some and compute_uv))
+    if compute_uv:
+        return _Svd(u, s, B.compact(_adjoint(vh)))
+    return _Svd(filled_like(u, 0), s, filled_like(vh, 0))
+
+
+@operation
+def qr(input: B.Tensor, some: bool = True) -> Any:
+    return _Qr(*linalg.qr(input, "reduced" if some else "complete"))
+
+
+@operation
+def geqrf(input: B.Tensor) -> Any:
+    _check_matrices("geqrf", input, real=True)
+    return _Geqrf(*_reflectors(B.detach(input)))
+
+
+@operation
+def orgqr(input: B.Tensor, input2: B.Tensor) -> B.Tensor:
+    return linalg.householder_product(input, input2)
+
+
+@operation
+def ormqr(
+    input: B.Tensor, input2: B.Tensor, input3: B.Tensor, left: bool = True, transpose: bool = False
+) -> B.Tensor:
+    _check_matrices("ormqr", input)
+    size = B.shape(input)[-2]
+    q = _times_q(input, input2, _identity(input, size, size))
+    q = _adjoint(q) if transpose else q
+    return q @ input3 if left else input3 @ q
+
+
+@operation
+def cholesky(input: B.Tensor, upper: bool = False) -> B.Tensor:
+    return linalg.cholesky(input, upper=upper)
+
+
+@operation
+def cholesky_solve(input: B.Tensor, input2: B.Tensor, upper: bool = False) -> B.Tensor:
+    _check_matrices("cholesky_solve", input2, square=True)
+    lower, b = _line_up("cholesky_solve", _adjoint(input2) if upper else input2, input)
+    solution = _substitute(_adjoint(lower), _substitute(lower, b, False, False), True, False)
+    if not is_differentiated(lower):
+        return solution
+    # PyTorch reads one triangle, and differentiates as if it read the whole factor.
+    lower = with_gradient_of(tril(lower), lower)
+    return with_gradient_of(solution, linalg.solve(lower @ _adjoint(lower), b))
+
+
+@operation
+def cholesky_inverse(input: B.Tensor, upper: bool = False) -> B.Tensor:
+    return cholesky_solve(_identity(input, *B.shape(input)[-2:]), input, upper)
+
+
+@operation
+def triangular_solve(
+    input: B.Tensor,
+    A: B.Tensor,
+    upper: bool = True,
+    transpose: bool = False,
+    unitriangular: bool = False,
+) -> Any:
+    _check_matrices("triangular_solve", A, square=True)
+    a, b = _line_up("triangular_solve", A, input)
+    solution = _substitute(transposed(a) if transpose else a, b, upper != transpose, unitriangular)
+    return _Solved(solution, B.clone(a))
+
+
+@operation
+def lu(A: B.Tensor, pivot: bool = True, get_infos: bool = False) -> Any:
+    return tuple(linalg.lu_factor_ex(A, pivot=pivot))[: 3 if get_infos else 2]
+
+
+@operation
+def lu_solve(input: B.Tensor, LU_data: B.Tensor, LU_pivots: B.Tensor) -> B.Tensor:
+    return linalg.lu_solve(LU_data, LU_pivots, input)
+
+
+@operation
+def lu_unpack(
+    LU_data: B.Tensor, LU_pivots: B.Tensor, unpack_data: bool = True, unpack_pivots: bool = True
+) -> Any:
+    nothing = B.full((0,), 0, B.dtype(LU_data))
+    order = _permutation_matrix(LU_data, LU_pivots) if unpack_pivots else nothing
+    return _Unpacked(order, *(_triangles(LU_data) if unpack_data else (nothing, nothing)))
+
+
+def vander(x: B.Tensor, N: Optional[int] = None, increasing: bool = False) -> B.Tensor:
+    powers = linalg.vander(x, N)
+    return powers if increasing else flip(powers, [-1])
