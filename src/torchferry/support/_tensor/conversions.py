@@ -1,5 +1,6 @@
 """Methods that change a tensor's dtype or device, make one like it, or read it on the host."""
 
+import builtins
 from typing import Any, Callable, Optional, Tuple
 
 import numpy as np
@@ -18,7 +19,7 @@ def _destination(args: Any, dtype: Any, device: Any) -> Tuple[Any, Any]:
     for arg in args:
         if is_tensor(arg):
             dtype, device = B.dtype(arg), devices.device_of(arg)
-        elif isinstance(arg, (B.DTypeClass, type)):
+        elif isinstance(arg, (B.DTypeClass, builtins.type)):
             dtype = arg
         elif arg is not None and not isinstance(arg, bool):
             device = arg

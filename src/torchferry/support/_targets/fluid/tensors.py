@@ -4,6 +4,7 @@ A `VarBase` cannot be 0-d or empty, and takes no attributes. So tensors are a su
 carries its own shape, and each operator sees its inputs at a rank that it handles well.
 """
 
+import ctypes
 import itertools
 import operator
 from typing import Any, Dict, Optional, Sequence, Tuple
@@ -93,10 +94,24 @@ def _run(
     return next(iter(results.values()))
 
 
+def _plain_cast(data: Any, dtype: Any) -> Any:
+    return _run("cast", {"X": data}, in_dtype=int(data.dtype), out_dtype=int(dtype))
+
+
+def _nudged_to_round(data: Any) -> Any:
+    """Paddle's cast to float16 cuts digits off. Doubling what it cuts makes it round."""
+    data = _plain_cast(data, _Types.FP32)
+    cut = _plain_cast(_plain_cast(data, _Types.FP16), _Types.FP32)
+    lost = _run("elementwise_sub", {"X": data, "Y": cut})
+    finite = _run("less_than", {"X": _run("abs", {"X": lost}), "Y": _run("abs", {"X": data})})
+    nudged = _run("elementwise_add", {"X": data, "Y": lost})
+    return _run("where", {"Condition": finite, "X": nudged, "Y": data})
+
+
 def _recast(data: Any, dtype: Any) -> Any:
     if data.dtype == dtype:
         return data
-    return _run("cast", {"X": data}, in_dtype=int(data.dtype), out_dtype=int(dtype))
+    return _plain_cast(_nudged_to_round(data) if dtype is DTYPES["float16"] else data, dtype)
 
 
 def _wide(x: Tensor, *dims: int) -> Any:
@@ -154,9 +169,14 @@ def from_numpy(array: np.ndarray, share: bool = False) -> Tensor:
 def to_numpy(x: Tensor, share: bool = False) -> np.ndarray:
     if x._data is None:
         return np.zeros(x._shape, _NAMES[id(x._dtype)])
-    flat = _at(x)
-    values = np.asarray(flat.value().get_tensor()) if share else flat.numpy()
-    return values.view(_NAMES[id(x._dtype)]).reshape(x._shape)
+    flat, kind = _at(x), np.dtype(_NAMES[id(x._dtype)])
+    block = flat.value().get_tensor()
+    if not (share and block._place().is_cpu_place()):
+        return flat.numpy().view(kind).reshape(x._shape)
+    address = block._mutable_data(core.CPUPlace(), x._dtype)
+    memory = (ctypes.c_char * (_count(x._shape) * kind.itemsize)).from_address(address)
+    memory.owner = flat  # type: ignore[attr-defined]
+    return np.frombuffer(memory, kind).reshape(x._shape)
 
 
 def full(shape: Sequence[int], value: Any, dtype: Any) -> Tensor:
@@ -174,13 +194,8 @@ def detach(x: Tensor) -> Tensor:
 
 
 def _copied(x: Tensor) -> Tensor:
-    data = None if x._data is None else _run("cast", {"X": _at(x)}, **_same_dtype(x))
-    return Tensor(data, x._shape, x._dtype)
-
-
-def _same_dtype(x: Tensor) -> Dict[str, int]:
-    """A cast is the one copy that has every dtype."""
-    return {"in_dtype": int(x._dtype), "out_dtype": int(x._dtype)}
+    # A cast is the one copy that has every dtype.
+    return Tensor(None if x._data is None else _plain_cast(_at(x), x._dtype), x._shape, x._dtype)
 
 
 def compact(x: Tensor) -> Tensor:
@@ -189,7 +204,9 @@ def compact(x: Tensor) -> Tensor:
 
 def store(x: Tensor, value: Tensor) -> None:
     if x._data is not None:
-        _run("cast", {"X": _at(value)}, into=_at(x), **_same_dtype(x))
+        _run(
+            "cast", {"X": _at(value)}, into=_at(x), in_dtype=int(x._dtype), out_dtype=int(x._dtype)
+        )
 
 
 def shares_memory(x: Tensor, y: Tensor) -> bool:

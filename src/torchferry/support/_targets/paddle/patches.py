@@ -1,8 +1,8 @@
 """Everything that the support package changes in Paddle itself.
 
 Native code keeps its results: a missing name is added, a native method runs first, and the
-replaced ones either agree with Paddle or leave the call to it. One thing differs on purpose: a
-write through a view reaches the gradient, where Paddle's own is wrong.
+replaced ones either agree with Paddle or leave the call to it. Two things differ on purpose, where
+Paddle's answer is wrong: a write through a view reaches the gradient, and `tolist` gives numbers.
 """
 
 import os
@@ -13,10 +13,12 @@ from typing import Any, Callable
 import paddle
 
 from ..._core import dtypes
+from ..._core.errors import UnsupportedError
 from ..._tensor import table
 from ..._tensor.attributes import PROPERTIES
 from ..._tensor.operators import OPERATORS
 from .native import EXTENDED, TRACKED
+from .tensors import _NOT_IN_NUMPY
 
 _Value = paddle.pir.Value
 _FAILURES = (TypeError, ValueError, RuntimeError, IndexError, AssertionError, NotImplementedError)
@@ -26,30 +28,35 @@ _NUMBERS = (float, int)
 _EXACT_IN_FLOAT32 = ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "rtruediv")
 
 
-def _first_of(first: Callable[..., Any], second: Callable[..., Any], blame: int) -> Any:
-    """Try one, then the other. If both fail, raise the error of the one numbered `blame`."""
-
+def _extended(native: Callable[..., Any], ours: Callable[..., Any]) -> Any:
     def method(self: Any, *args: Any, **kwargs: Any) -> Any:
         try:
-            return first(self, *args, **kwargs)
-        except _FAILURES as first_error:
-            try:
-                return second(self, *args, **kwargs)
-            except _FAILURES as second_error:
-                raise (first_error, second_error)[blame] from None
+            return native(self, *args, **kwargs)
+        except _FAILURES:
+            pass  # Outside the handler, so that an error of ours does not carry Paddle's.
+        return ours(self, *args, **kwargs)
 
     return method
 
 
-def _is_paddles_call(depth: int = 2) -> bool:
-    return sys._getframe(depth).f_globals.get("__name__", "").startswith("paddle.")
+def _is_paddles_call() -> bool:
+    return sys._getframe(2).f_globals.get("__name__", "").startswith("paddle.")
 
 
 def _ours_unless_paddle_calls(ours: Callable[..., Any], native: Callable[..., Any]) -> Any:
-    either = _first_of(ours, native, 0)
-
     def method(self: Any, *args: Any, **kwargs: Any) -> Any:
-        return (native if _is_paddles_call() else either)(self, *args, **kwargs)
+        if _is_paddles_call():
+            return native(self, *args, **kwargs)
+        try:
+            return ours(self, *args, **kwargs)
+        except UnsupportedError:
+            raise
+        except (TypeError, ValueError, RuntimeError) as error:
+            # It may be one of Paddle's own spellings, such as `transpose([1, 0])`.
+            try:
+                return native(self, *args, **kwargs)
+            except _FAILURES:
+                raise error from None
 
     return method
 
@@ -73,7 +80,7 @@ def _operator(name: str, native: Callable[..., Any]) -> Callable[..., Any]:
 def _patch_tensor_class(cls: type) -> None:
     for name in EXTENDED:
         if hasattr(cls, name):
-            setattr(cls, name, _first_of(getattr(cls, name), table.deferred(name), 1))
+            setattr(cls, name, _extended(getattr(cls, name), table.deferred(name)))
     for name in TRACKED:
         if hasattr(cls, name):
             ours = table.method_named(name)
@@ -86,7 +93,7 @@ def _patch_tensor_class(cls: type) -> None:
         elif name in ("__getitem__", "__setitem__"):
             setattr(cls, name, _ours_unless_paddle_calls(ours, native))
         elif name in ("__neg__", "__pos__", "__abs__", "__invert__"):
-            setattr(cls, name, _first_of(native, ours, 1))
+            setattr(cls, name, _extended(native, ours))
         elif name != "__len__":
             setattr(cls, name, _operator(name, native))
     for name in ("T", "mT", "data", "grad"):
@@ -109,6 +116,12 @@ def _extend_backward() -> None:
     paddle.Tensor.backward = backward
 
 
+def _mend_tolist() -> None:
+    """Paddle's own gives the raw bits of bfloat16 and float8."""
+    native, ours = paddle.Tensor.tolist, table.deferred("tolist")
+    paddle.Tensor.tolist = lambda self: (ours if id(self.dtype) in _NOT_IN_NUMPY else native)(self)
+
+
 def _patch_dtype_class() -> None:
     for name, read in dtypes.ATTRIBUTES.items():
         if not hasattr(paddle.dtype, name):
@@ -127,5 +140,6 @@ def install() -> None:
     _patch_tensor_class(paddle.Tensor)
     _patch_tensor_class(_Value)
     _extend_backward()
+    _mend_tolist()
     _patch_dtype_class()
     _keep_out_of_translation()
