@@ -21,7 +21,7 @@ def _destination(args: Any, dtype: Any, device: Any) -> Tuple[Any, Any]:
             dtype, device = B.dtype(arg), devices.device_of(arg)
         elif isinstance(arg, (B.DTypeClass, builtins.type)):
             dtype = arg
-        elif arg is not None and not isinstance(arg, bool):
+        elif arg is not None and not isinstance(arg, builtins.bool):
             device = arg
     return None if dtype is None else dtypes.checked(dtype), device
 
