@@ -28,6 +28,7 @@ from ._ops.gamma import *
 from ._ops.gathering import *
 from ._ops.gaussian import *
 from ._ops.joining import *
+from ._ops.layers import *
 from ._ops.matrices import *
 from ._ops.moments import *
 from ._ops.norms import *
@@ -35,6 +36,8 @@ from ._ops.pointwise import *
 from ._ops.products import *
 from ._ops.rearranging import *
 from ._ops.reductions import *
+from ._ops.rejection import *
+from ._ops.rejection import _standard_gamma
 from ._ops.reshaping import *
 from ._ops.runtime import *
 from ._ops.runtime import _assert
@@ -63,6 +66,27 @@ from .amp.grad_scaler import (
     _amp_update_scale_,
 )
 from .serialization import load, save
+
+# fmt: off
+from ._ops.foreach import (  # isort: skip
+    _foreach_abs, _foreach_abs_, _foreach_acos, _foreach_acos_, _foreach_add, _foreach_add_,
+    _foreach_addcdiv, _foreach_addcdiv_, _foreach_addcmul, _foreach_addcmul_, _foreach_asin,
+    _foreach_asin_, _foreach_atan, _foreach_atan_, _foreach_ceil, _foreach_ceil_,
+    _foreach_clamp_max, _foreach_clamp_max_, _foreach_clamp_min, _foreach_clamp_min_,
+    _foreach_copy_, _foreach_cos, _foreach_cos_, _foreach_cosh, _foreach_cosh_, _foreach_div,
+    _foreach_div_, _foreach_erf, _foreach_erf_, _foreach_erfc, _foreach_erfc_, _foreach_exp,
+    _foreach_exp_, _foreach_expm1, _foreach_expm1_, _foreach_floor, _foreach_floor_, _foreach_frac,
+    _foreach_frac_, _foreach_lerp, _foreach_lerp_, _foreach_lgamma, _foreach_lgamma_, _foreach_log,
+    _foreach_log10, _foreach_log10_, _foreach_log1p, _foreach_log1p_, _foreach_log2, _foreach_log2_,
+    _foreach_log_, _foreach_max, _foreach_maximum, _foreach_maximum_, _foreach_minimum,
+    _foreach_minimum_, _foreach_mul, _foreach_mul_, _foreach_neg, _foreach_neg_, _foreach_norm,
+    _foreach_pow, _foreach_pow_, _foreach_reciprocal, _foreach_reciprocal_, _foreach_round,
+    _foreach_round_, _foreach_rsqrt, _foreach_rsqrt_, _foreach_sigmoid, _foreach_sigmoid_,
+    _foreach_sign, _foreach_sign_, _foreach_sin, _foreach_sin_, _foreach_sinh, _foreach_sinh_,
+    _foreach_sqrt, _foreach_sqrt_, _foreach_sub, _foreach_sub_, _foreach_tan, _foreach_tan_,
+    _foreach_tanh, _foreach_tanh_, _foreach_trunc, _foreach_trunc_, _foreach_zero_,
+)
+# fmt: on
 
 # The release of PyTorch whose behaviour this follows.
 __version__ = "2.13.0"
