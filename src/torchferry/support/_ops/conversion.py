@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import _backend as B
-from .._core import dtypes, promotion, views
+from .._core import arguments, dtypes, promotion, views
 from .._core.arguments import count_of
 
 
@@ -47,8 +47,9 @@ def numel(input: B.Tensor) -> int:
     return count_of(input)
 
 
-def is_tensor(obj: Any) -> bool:
-    return isinstance(obj, B.TENSOR_TYPES)
+is_tensor = arguments.is_tensor
+result_type = promotion.result_type
+promote_types = promotion.promote_types
 
 
 def is_floating_point(input: B.Tensor) -> bool:
@@ -79,14 +80,6 @@ def get_default_dtype() -> B.DType:
 
 def set_default_dtype(d: B.DType) -> None:
     dtypes.set_default(d)
-
-
-def result_type(tensor1: Any, tensor2: Any) -> B.DType:
-    return promotion.result_type(tensor1, tensor2)
-
-
-def promote_types(type1: B.DType, type2: B.DType) -> B.DType:
-    return promotion.promote_types(dtypes.checked(type1), dtypes.checked(type2))
 
 
 def can_cast(from_: B.DType, to: B.DType) -> bool:

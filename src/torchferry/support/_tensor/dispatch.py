@@ -34,7 +34,7 @@ class _AsPyTorch:
 
 
 def on(value: Any) -> Any:
-    """A tensor, with PyTorch's meaning for the next method or attribute. Anything else, as it is."""
+    """A tensor with PyTorch's meaning for the next method or attribute; anything else as it is."""
     return _AsPyTorch(value) if isinstance(value, B.TENSOR_TYPES) else value
 
 

@@ -124,9 +124,9 @@ class _Rows(NamedTuple):
     """Tensor indexing, as a choice of rows once the indexed axes are brought to the front."""
 
     order: List[int]  # The indexed axes, then the others.
-    count: int  # How many rows there are to choose from.
+    available: int  # How many rows there are to choose from.
     row_shape: Tuple[int, ...]
-    index: B.Tensor  # Flat.
+    chosen: B.Tensor  # A flat index.
     index_shape: Tuple[int, ...]
     position: int  # Where the index's axes stand in the result.
 
@@ -188,7 +188,7 @@ def _gather(x: B.Tensor, picks: Picks) -> B.Tensor:
     before, after = rows.row_shape[: rows.position], rows.row_shape[rows.position :]
     if not before:
         x = _in_order(x, rows.order)
-    taken = B.take(B.reshape(x, (*before, rows.count, *after)), len(before), rows.index)
+    taken = B.take(B.reshape(x, (*before, rows.available, *after)), len(before), rows.chosen)
     return B.reshape(taken, (*before, *rows.index_shape, *after))
 
 
@@ -213,9 +213,9 @@ def _scatter(x: B.Tensor, picks: Picks, value: B.Tensor, accumulate: bool = Fals
     start, rank = rows.position, len(rows.index_shape)
     value = _fitted(value, (*rows.row_shape[:start], *rows.index_shape, *rows.row_shape[start:]))
     index_first = [*range(start, start + rank), *range(start), *range(start + rank, B.ndim(value))]
-    value = B.reshape(_in_order(value, index_first), (*B.shape(rows.index), *rows.row_shape))
-    table = B.reshape(_in_order(x, rows.order), (rows.count, *rows.row_shape))
-    table = (B.add_rows if accumulate else B.put_rows)(table, rows.index, value)
+    value = B.reshape(_in_order(value, index_first), (*B.shape(rows.chosen), *rows.row_shape))
+    table = B.reshape(_in_order(x, rows.order), (rows.available, *rows.row_shape))
+    table = (B.add_rows if accumulate else B.put_rows)(table, rows.chosen, value)
     undo = sorted(range(len(shape)), key=rows.order.__getitem__)
     return _in_order(B.reshape(table, [shape[axis] for axis in rows.order]), undo)
 

@@ -36,7 +36,7 @@ class _TensorType(type):
             refuse(cls.__name__, "tensors cannot be subclassed. Hold a tensor in your class.")
         if cls is Tensor and len(args) == 1 and is_tensor(args[0]):
             return args[0]
-        args = args if size is None else [Size(size)]
+        args = args if size is None else (Size(size),)
         return _construct(dtypes.or_default(cls.dtype), "cuda" if cls.is_cuda else device, args)
 
     def __getattr__(cls, name: str) -> Any:

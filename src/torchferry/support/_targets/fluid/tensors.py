@@ -174,8 +174,8 @@ def to_numpy(x: Tensor, share: bool = False) -> np.ndarray:
     if not (share and block._place().is_cpu_place()):
         return flat.numpy().view(kind).reshape(x._shape)
     address = block._mutable_data(core.CPUPlace(), x._dtype)
-    memory = (ctypes.c_char * (_count(x._shape) * kind.itemsize)).from_address(address)
-    memory.owner = flat  # type: ignore[attr-defined]
+    memory: Any = (ctypes.c_char * (_count(x._shape) * kind.itemsize)).from_address(address)
+    memory.owner = flat
     return np.frombuffer(memory, kind).reshape(x._shape)
 
 

@@ -83,7 +83,7 @@ def _patch_tensor_class(cls: type) -> None:
             setattr(cls, name, _extended(getattr(cls, name), table.deferred(name)))
     for name in TRACKED:
         if hasattr(cls, name):
-            ours = table.method_named(name)
+            ours: Any = table.method_named(name)
             setattr(cls, name, _ours_unless_paddle_calls(ours, getattr(cls, name)))
     for name, ours in OPERATORS.items():
         native = getattr(cls, name, None)

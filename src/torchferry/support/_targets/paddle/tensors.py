@@ -69,8 +69,8 @@ def to_numpy(x: Any, share: bool = False) -> np.ndarray:
         return C.cast(x, paddle.float32).numpy()
     if not (share and x.place.is_cpu_place() and x._numel() and x.is_contiguous()):
         return x.numpy()
-    memory = (ctypes.c_char * (x._numel() * x.element_size())).from_address(x.data_ptr())
-    memory.owner = _native_detach(x)  # type: ignore[attr-defined]
+    memory: Any = (ctypes.c_char * (x._numel() * x.element_size())).from_address(x.data_ptr())
+    memory.owner = _native_detach(x)
     return np.frombuffer(memory, x.dtype.name.lower()).reshape(x.shape)
 
 

@@ -107,7 +107,8 @@ def call_with_hooks(module: Any, args: Tuple[Any, ...], kwargs: Dict[str, Any]) 
             result = module._run_forward(args, kwargs)
         pending = [*global_hooks.items(), *module._forward_hooks.items()]
         while pending:
-            result = after(*pending.pop(0), result)
+            key, hook = pending.pop(0)
+            result = after(key, hook, result)
     except Exception:
         for key, hook in pending:
             if key in module._forward_hooks_always_called:
