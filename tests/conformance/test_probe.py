@@ -112,3 +112,14 @@ def test_bad_input_changes_nothing(tmp_path, monkeypatch, arguments, message):
     assert result.exit_code == 2
     assert message in result.stderr
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"notes.txt": "mine"}
+
+
+@pytest.mark.parametrize(
+    "target", [pytest.param(t, marks=needs(t)) for t in ("paddle", "mindspore")]
+)
+def test_an_absent_device_is_not_measured_on_the_cpu(tmp_path, target):
+    table = tmp_path / "t.tsv"
+    result = run("--to", target, "--device=ascend", "--set=core", "--only=torch.sin", "-o", table)
+    assert result.exit_code == 2
+    assert "has the device" in result.stderr
+    assert not table.exists()

@@ -9,10 +9,10 @@ from torchferry.catalog.measured import read_table, shipped_tables
 from torchferry.conformance import store, tally
 from torchferry.conformance.expected import expected_failures
 from torchferry.conformance.names import name_set
-from torchferry.conformance.runner import DTYPES, FRAMEWORKS, Runner, interpreter
+from torchferry.conformance.runner import DTYPES, TARGETS, Runner, interpreter
 
 
-@pytest.fixture(scope="module", params=list(FRAMEWORKS))
+@pytest.fixture(scope="module", params=TARGETS)
 def runner(request):
     target = request.param
     if not interpreter(target):

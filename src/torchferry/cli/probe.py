@@ -8,13 +8,13 @@ from rich.progress import MofNCompleteColumn, Progress, TaskID
 
 from torchferry.conformance.names import SETS
 from torchferry.conformance.probing import probe
-from torchferry.conformance.runner import DEVICES, DTYPES, FRAMEWORKS
+from torchferry.conformance.runner import DEVICES, DTYPES, TARGETS
 from torchferry.conformance.tally import figures
 
 
 @click.command("probe")
-@click.option("--to", type=click.Choice(list(FRAMEWORKS)), required=True, help="The target.")
-@click.option("--device", type=click.Choice(list(DEVICES)), default="cpu", show_default=True)
+@click.option("--to", type=click.Choice(TARGETS), required=True, help="The target.")
+@click.option("--device", type=click.Choice(DEVICES), default="cpu", show_default=True)
 @click.option("-o", "--output", metavar="FILE", help="The table.  [default: TARGET-DEVICE.tsv]")
 @click.option("--markdown", metavar="FILE", help="The Markdown page.  [default: beside the table]")
 @click.option("--set", "names", type=click.Choice(SETS), default="all", help="Which names.")

@@ -13,7 +13,7 @@ from torchferry.conformance.names import SETS, name_set, select
 from torchferry.conformance.runner import (
     ALL_DTYPES,
     DTYPES,
-    FRAMEWORKS,
+    TARGETS,
     NativeRunner,
     Result,
     Runner,
@@ -26,7 +26,7 @@ LINE_LENGTH = 330
 
 
 @click.command()
-@click.option("--to", "target", type=click.Choice(list(FRAMEWORKS)), required=True)
+@click.option("--to", "target", type=click.Choice(TARGETS), required=True)
 @click.option("--only", multiple=True, metavar="GLOB...", help="Names, or their ends.")
 @click.argument("more", nargs=-1, metavar="")
 @click.option("--set", "label", type=click.Choice(SETS), default="all", show_default=True)

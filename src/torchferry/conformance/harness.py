@@ -11,11 +11,9 @@ from typing import Any
 import torch
 
 
-def make_tensor(values: Any, dtype: str, device: str) -> torch.Tensor:
+def make_tensor(values: Any, dtype: str) -> torch.Tensor:
     tensor = torch.tensor(values)
-    if dtype != values.dtype.name:
-        tensor = tensor.to(getattr(torch, dtype))
-    return tensor if device == "cpu" else tensor.to(device)
+    return tensor if dtype == values.dtype.name else tensor.to(getattr(torch, dtype))
 
 
 def is_tensor(value: Any) -> bool:
@@ -62,9 +60,7 @@ def gradient(tensor: torch.Tensor) -> Any:
     return tensor.grad
 
 
-def prepare_layer(layer: Any, state: dict[str, Any], training: bool, device: str) -> None:
-    if device != "cpu":
-        layer.to(device)
+def prepare_layer(layer: Any, state: dict[str, Any], training: bool) -> None:
     layer.load_state_dict(state)
     layer.train(training)
 

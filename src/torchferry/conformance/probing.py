@@ -14,7 +14,7 @@ from torchferry.conformance.runner import (
     ALL_DTYPES,
     DEVICES,
     DTYPES,
-    FRAMEWORKS,
+    TARGETS,
     NativeRunner,
     Runner,
 )
@@ -43,8 +43,8 @@ def probe(
     for other names stay; with `resume`, so do those for these names. `progress` gets a stage's
     title, how much of it is done, and its size.
     """
-    _require(to, "target", list(FRAMEWORKS))
-    _require(device, "device", list(DEVICES))
+    _require(to, "target", TARGETS)
+    _require(device, "device", DEVICES)
     _require(names, "set of names", SETS)
     for dtype in _listed(dtypes):
         _require(dtype, "dtype", ALL_DTYPES)

@@ -40,7 +40,9 @@ class Worker:
         try:
             self.version = json.loads(self._child.stdout.readline())
         except ValueError:
-            log = "\n".join(self.stop().splitlines()[-4:])
+            # A traceback's frames are indented, and say nothing to the user.
+            lines = [line for line in self.stop().splitlines() if line[:1].isalpha()]
+            log = "\n".join(line for line in lines[-3:] if not line.startswith("Traceback"))
             raise TorchferryError(
                 f"the target did not start under {self._command[0]}. Check that it is installed"
                 f" there and has the device, or choose an interpreter with --python.\n{log}"

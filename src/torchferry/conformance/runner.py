@@ -19,8 +19,8 @@ from torchferry.conversion import convert_source, write_support
 from torchferry.errors import TorchferryError
 
 HERE = Path(__file__).parent
-FRAMEWORKS = {"paddle": "paddle", "mindspore": "mindspore", "fluid": "paddle"}
-DEVICES = {"cpu": "cpu", "gpu": "cuda", "ascend": "npu"}
+TARGETS = ("paddle", "mindspore", "fluid")
+DEVICES = ("cpu", "gpu", "ascend")
 DTYPES = ("float32", "float64", "int64", "bool")
 ALL_DTYPES = (*DTYPES, "float16", "bfloat16", "int32", "int16", "int8", "uint8", "complex64")
 
@@ -63,12 +63,12 @@ class Runner:
             raise TorchferryError(
                 "Paddle 1.8 needs its own Python. Pass --python, or set TORCHFERRY_FLUID_PYTHON."
             )
-        self.target, self.device, self.jobs = target, device, jobs
+        self.target, self.jobs = target, jobs
         self._scratch = tempfile.TemporaryDirectory(prefix="torchferry-")
         self.folder = Path(self._scratch.name)
         # Not `resolve`: a virtual environment's interpreter is a link out of it.
         python = os.path.abspath(shutil.which(python) or python)
-        command = [python, "-m", "worker", FRAMEWORKS[target], DEVICES[device], str(timeout)]
+        command = [python, "-m", "worker", target, device, str(timeout)]
         self._workers = [Worker(command, self.folder) for _ in range(jobs)]
         self._idle: SimpleQueue[Worker] = SimpleQueue()
         for worker in self._workers:

@@ -6,7 +6,6 @@ from typing import Any
 
 import mindspore as ms
 
-DEVICES = {"cpu": "CPU", "cuda": "GPU", "npu": "Ascend"}
 PYTORCH_KEYS = {
     "gamma": "weight",
     "beta": "bias",
@@ -16,9 +15,7 @@ PYTORCH_KEYS = {
 }
 
 
-def make_tensor(values: Any, dtype: str, device: str) -> Any:
-    if ms.get_context("device_target") != DEVICES[device]:
-        ms.set_device(DEVICES[device])
+def make_tensor(values: Any, dtype: str) -> Any:
     return ms.Tensor(values, getattr(ms, "bool_" if dtype == "bool" else dtype))
 
 
@@ -31,7 +28,7 @@ def read(tensor: Any) -> tuple[Any, str, tuple[int, ...]]:
     return values, values.dtype.name, tensor.shape
 
 
-def prepare_layer(layer: Any, state: dict[str, Any], training: bool, device: str) -> None:
+def prepare_layer(layer: Any, state: dict[str, Any], training: bool) -> None:
     for path, parameter in layer.parameters_and_names():
         key = path.rpartition(".")[2]
         values = state[PYTORCH_KEYS.get(key, key)].asnumpy()

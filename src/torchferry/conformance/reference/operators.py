@@ -175,9 +175,9 @@ def candidates(name: str, dtype: torch.dtype, reject: Callable[[str], None]) -> 
             if pattern(args, kwargs) not in respelled and not name.endswith("__"):
                 respelled.add(pattern(args, kwargs))
                 spellings += respellings(name, args, kwargs, keep)
-            for form, *call in spellings:
+            for form, positional, named in spellings:
                 try:
-                    sample = _render(name, *call)
+                    sample = _render(name, positional, named)
                 except Unrenderable as error:
                     reject(str(error))
                     continue

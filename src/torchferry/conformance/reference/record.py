@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from torchferry.conformance.reference.render import OBSERVER
-from torchferry.conformance.worker.compare import typical
+from torchferry.conformance.worker.compare import TOLERANCES, typical
 from torchferry.conformance.worker.samples import Array, Sample
 
 NARROW = ("float32", "float16", "bfloat16")
@@ -75,16 +75,22 @@ def _rounding(sample: Sample, call: Any, build: Any) -> dict[str, float]:
         exact = OBSERVER.observe(wide, call, lambda *inputs: build(*inputs).double(), seed=0)
     except Exception:  # The source names a narrow dtype, so the plain tolerance stands.
         return {}
-    errors = {}
-    for label, value in sample.expected.items():
-        other = exact.get(label)
-        if isinstance(value, Array) and isinstance(other, Array) and value.shape == other.shape:
-            if value.dtype == other.dtype or label.endswith("afterwards") and not sample.written:
-                continue
-            gaps = np.atleast_1d(abs(other.values - value.values))
-            # The median, since one element near a pole says nothing of the others.
-            gaps = gaps[np.isfinite(gaps) & (gaps > 0)]
-            error = float(np.sort(gaps)[(gaps.size - 1) // 2]) if gaps.size else 0.0
-            if 0 < error < ROUNDING_LIMIT * typical(np.atleast_1d(value.values)):
-                errors[label] = error
-    return errors
+    allowances = {
+        label: _allowance(value, exact[label])
+        for label, value in sample.expected.items()
+        if isinstance(value, Array) and isinstance(exact.get(label), Array)
+        if value.dtype in TOLERANCES and value.shape == exact[label].shape
+    }
+    return {label: allowance for label, allowance in allowances.items() if allowance}
+
+
+def _allowance(narrow: Array, exact: Array) -> float:
+    """Enough for another order of sums, and for the exact answer, to count as a match."""
+    values = narrow.values.ravel()
+    gaps = abs(exact.values.ravel() - values)
+    rounded = (gaps > 0) & (gaps < ROUNDING_LIMIT * typical(values))
+    if not rounded.any():
+        return 0.0
+    median = np.sort(gaps[rounded])[(rounded.sum() - 1) // 2]
+    beyond_tolerance = gaps[rounded & (gaps > TOLERANCES[narrow.dtype][0] * abs(values))]
+    return float(max(8 * median, 2 * beyond_tolerance.max(initial=0)))

@@ -71,8 +71,9 @@ class Renderer:
                 return self._layer(value)
         if value is Ellipsis:
             return "..."
-        if getattr(torch.nn.functional, getattr(value, "__name__", ""), None) is value:
-            return f"torch.nn.functional.{value.__name__}"
+        name = getattr(value, "__name__", "")
+        if getattr(torch.nn.functional, name, None) is value:
+            return f"torch.nn.functional.{name}"
         if type(value).__module__.startswith("torch.nn") and hasattr(value, "__dataclass_fields__"):
             fields = {name: getattr(value, name) for name in value.__dataclass_fields__}
             return f"torch.nn.{type(value).__name__}({self.arguments((), fields)})"

@@ -16,6 +16,7 @@ from typing import Any, Callable
 import numpy as np
 
 from .compare import difference
+from .devices import start
 from .observe import Observer
 from .samples import CRASH, MATCH, REFUSED, WRONG, Array, Sample, load
 from .unspecified import RULES
@@ -55,18 +56,18 @@ def check_device(observer: Observer) -> None:
     observer.read(observer.tensor(Array.of(np.ones(1, "float32"))))
 
 
-def main(framework: str, device: str, timeout: str) -> None:
+def main(target: str, device: str, timeout: str) -> None:
     # Frameworks print from C++, so answers need a descriptor of their own.
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
     np.seterr(all="ignore")
     for blocked in ("torch", "torchferry"):
         sys.modules[blocked] = None  # type: ignore[assignment]
-    version = importlib.import_module(framework).__version__
-    observer = Observer(importlib.import_module("harness"), device)
+    version = start(target, device)
+    observer = Observer(importlib.import_module("harness"))
     check_device(observer)
     print(json.dumps(version), file=answers)
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         path, tasks = load(sys.stdin.buffer)
         functions: dict[str, Any] = {}
         for sample, call, build in tasks:

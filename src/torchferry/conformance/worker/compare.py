@@ -18,7 +18,6 @@ TOLERANCES = {
     "float16": (4e-3, 2e-3),
     "bfloat16": (3e-2, 2e-2),
 }
-ROUNDING_FACTOR = 8  # How many times PyTorch's own rounding error another order of sums may cost.
 KOLMOGOROV_LIMIT = 2.7  # Two samples of one distribution exceed this once in a million.
 MOMENT_LIMIT = 5.5  # In standard errors.
 
@@ -63,7 +62,7 @@ def values_differ(actual: Array, wanted: Array, dtypes: list[str], rounding: flo
     if wanted.dtype in TOLERANCES:
         relative, absolute = max(TOLERANCES.get(dtype, (0, 0)) for dtype in [wanted.dtype, *dtypes])
         got, want = (x.astype(np.result_type(x.dtype, "float64")) for x in (got, want))
-        absolute = absolute * typical(want) + ROUNDING_FACTOR * rounding
+        absolute = absolute * typical(want) + rounding
         differs = ~np.isclose(got, want, relative, absolute, equal_nan=True)
     else:
         differs = got != want

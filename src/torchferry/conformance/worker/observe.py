@@ -13,12 +13,11 @@ from .unspecified import RULES
 class Observer:
     """An observation maps labels such as `result[0]`, `a.grad` or `a afterwards` to plain data."""
 
-    def __init__(self, harness: Any, device: str = "cpu") -> None:
+    def __init__(self, harness: Any) -> None:
         self.harness = harness
-        self.device = device
 
     def tensor(self, array: Array) -> Any:
-        return self.harness.make_tensor(array.values.copy(), array.dtype, self.device)
+        return self.harness.make_tensor(array.values.copy(), array.dtype)
 
     def read(self, tensor: Any) -> Array:
         values, dtype, shape = self.harness.read(tensor)
@@ -45,7 +44,7 @@ class Observer:
     def _layer(self, sample: Sample, build: Callable[..., Any]) -> Any:
         layer = build(*map(self.tensor, sample.layer_inputs.values()))
         state = {key: self.tensor(array) for key, array in sample.state.items()}
-        self.harness.prepare_layer(layer, state, sample.training, self.device)
+        self.harness.prepare_layer(layer, state, sample.training)
         return layer
 
     def _call(

@@ -54,7 +54,7 @@ class Sample:
     origin: str = "op_db"
     rank: int = 0  # A slice takes the lowest ranks.
     expected: dict[str, Any] = field(default_factory=dict)
-    rounding: dict[str, float] = field(default_factory=dict)  # PyTorch's own error, by label.
+    rounding: dict[str, float] = field(default_factory=dict)  # Allowed for PyTorch's own error.
 
     def functions(self) -> tuple[str, str]:
         """The source of the call and of the layer's constructor, each without `def name`."""
