@@ -80,6 +80,15 @@ def names(framework: str) -> Imported:
     return import_installed(framework)
 
 
+@rebuild.command("fluid-table")
+@click.argument("page", type=click.Path(dir_okay=False, path_type=Path))
+def fluid_table(page: Path) -> None:
+    """Write the corrected Paddle 1.8 table, as Markdown."""
+    from torchferry.catalog.fluid_table import render
+
+    page.write_text(render(), encoding="utf-8", newline="\n")
+
+
 if __name__ == "__main__":
     try:
         rebuild()

@@ -6,7 +6,6 @@ from functools import cache
 
 from torchferry.catalog.tables import Row, Table, parse_version, releases, shipped
 
-CHIPS = ("A2", "A3", "950DT")
 CHIP_NAMES = {"A2": "Atlas A2", "A3": "Atlas A3", "950DT": "Ascend 950DT"}
 DTYPES = (
     *("bfloat16", "float16", "float32", "float64", "uint8", "int8", "int16", "int32", "int64"),

@@ -53,7 +53,8 @@ def native_name(api: str, framework: str) -> str | None:
         return None
     namespace, _, name = api.rpartition(".")
     home = _NAMESPACES[framework].get(namespace)
-    spellings = (f"{home}.{name}", f"{home}." + re.sub(r"(?<=[123])d$", "D", name))
+    capitalised = re.sub(r"(?<=[123])d$", "D", name) if framework == "paddle" else name
+    spellings = (f"{home}.{capitalised}", f"{home}.{name}")
     return next((each for each in spellings if each in native_names(framework)), None)
 
 

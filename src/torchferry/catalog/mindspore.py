@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from torchferry.catalog.tables import releases
+from torchferry.catalog.tables import releases, shipped
 
 DEVICES = ("ascend", "gpu", "cpu")
 
@@ -31,3 +31,14 @@ def rows() -> dict[str, DynamicShapes]:
 def dynamic_shapes(api: str) -> DynamicShapes | None:
     """None means unlisted, which is unverified."""
     return rows().get(api) or rows().get(api.rpartition(".")[0])
+
+
+def fallback(api: str) -> str | None:
+    """torchferry's stand-in for a function or layer that the first tables mark ❌ somewhere."""
+    return f"torchferry.{api}" if api in _with_fallbacks() else None
+
+
+@cache
+def _with_fallbacks() -> frozenset[str]:
+    tables = (shipped("mindspore-2.0-func"), shipped("mindspore-2.3-nn"))
+    return frozenset(row["api"] for table in tables for row in table.rows if "no" in row.values())

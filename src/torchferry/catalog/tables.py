@@ -71,7 +71,11 @@ def parse_version(text: str) -> tuple[int, int, int]:
     return int(found[1]), int(found[2]), int(found[3] or 0)
 
 
-def listing(words: Iterable[str], conjunction: str = "and") -> str:
+def listing(items: Iterable[str], conjunction: str = "and") -> str:
     """`a`, `a and b`, `a, b and c`."""
-    *others, last = list(words) or [""]
+    *others, last = list(items) or [""]
     return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())

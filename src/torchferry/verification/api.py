@@ -14,6 +14,7 @@ from typing import Any
 
 from torchferry.errors import TorchferryError
 from torchferry.manifest import read_manifest
+from torchferry.targets.npu.recorded import audit_calls
 from torchferry.verification.compare import TOLERANCES, TRAINING_TOLERANCES, Ruler
 from torchferry.verification.inputs import SYNTAX, Inputs
 from torchferry.verification.model import ModelComparison
@@ -94,7 +95,7 @@ def _trees(source: Path, port: Path, python: PathLike | None) -> dict[Side, Tree
     interpreter = os.path.abspath(interpreter)
     return {
         "original": Tree(root, sys.executable),
-        "port": Tree(port.resolve(), interpreter, manifest.target, manifest.support),
+        "port": Tree(port.resolve(), interpreter, manifest.target, manifest.support, manifest.chip),
     }
 
 
@@ -151,6 +152,7 @@ class _Run:
         return self._end(verdict, ruler, workers)
 
     def _start(self, tree: Tree, job: dict[str, Any]) -> Worker:
+        job = {**job, "port_target": self.trees["port"].target}
         return self.exits.enter_context(Worker(tree, job, self.scratch, self.timeout))
 
     def _begin(
@@ -168,6 +170,7 @@ class _Run:
         if result.status != "failed":
             for worker in workers:
                 result.findings += worker.finish() if worker.running else []
+                result.findings += audit_calls(worker.calls, self.trees["port"].chip)
         return result
 
 

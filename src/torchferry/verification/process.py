@@ -41,6 +41,7 @@ class Tree:
     python: str
     target: str | None = None
     support: str | None = None
+    chip: str | None = None
 
     @property
     def side(self) -> Side:
@@ -59,6 +60,7 @@ class Worker:
     def __init__(self, tree: Tree, job: Message, scratch: Path, timeout: float | None) -> None:
         self.tree, self.timeout = tree, timeout
         self.framework = ""
+        self.calls: list[Message] = []
         self.last_wait = 0.0
         self._closed = False
         self._folder = Path(tempfile.mkdtemp(dir=scratch))
@@ -145,6 +147,7 @@ class Worker:
         """Stops a worker that is waiting for a request, and returns what it has to add."""
         self.send({"do": "stop"})
         reply = self._next(PORT_PATIENCE) or {}
+        self.calls = reply.get("calls", [])
         return [Finding(**fields) for fields in reply.get("findings", [])]
 
     def printed(self) -> str:

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from torchferry.catalog.ascend import CHIPS, limits
+from torchferry.catalog.ascend import limits
 from torchferry.catalog.importers import Imported, numbered_lines
 from torchferry.catalog.tables import Row, Table
 from torchferry.errors import TorchferryError
+from torchferry.settings import CHIPS
 
 COLUMNS = (
     *("api", "kind", *CHIPS, "dtypes", "dtype_changes", "cpu_fallback", "since", "public_since"),

@@ -62,6 +62,10 @@ class Framework:
         """What this side has to add to the report, as the fields of `Finding`."""
         return []
 
+    def calls(self) -> list[Message]:
+        """The call sites that this side recorded, for the target's tables to be asked about."""
+        return []
+
     def describe(self) -> str:
         return f"{self.native.__name__} {self.native.__version__}"
 

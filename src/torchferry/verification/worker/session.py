@@ -14,6 +14,7 @@ from . import wire
 from .calls import RAISED_IN
 from .draws import SharedDraws
 from .frameworks import FRAMEWORKS, PyTorch
+from .npu_sides import NpuOriginal, NpuPort
 from .project import Place, Project
 from .wire import Message
 
@@ -29,6 +30,8 @@ class Session:
         self.project = Project(self.job["root"], self.job["support"])
         self.draws = SharedDraws(self.project)
         kind = FRAMEWORKS[self.job["target"]] if self.job["target"] else PyTorch
+        if self.job["port_target"] == "npu":
+            kind = NpuPort if self.job["target"] else NpuOriginal
         self.framework = kind(self.job, self.project, self.draws)
 
     def send(self, message: Message) -> None:
@@ -41,7 +44,7 @@ class Session:
             if request["do"] != "stop":
                 return request
             sys.stdout.flush()
-            self.send({"findings": self.framework.findings()})
+            self.send({"findings": self.framework.findings(), "calls": self.framework.calls()})
         except (EOFError, BrokenPipeError):
             pass
         os._exit(0)
