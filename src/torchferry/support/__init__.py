@@ -10,6 +10,7 @@ from ._core.devices import device
 from ._core.draws import Generator, default_generator
 from ._core.errors import UnsupportedError, missing_import, unsupported, unsupported_decorator
 from ._core.grad_mode import *
+from ._core.launchers import adopt_launcher as _adopt_launcher
 from ._core.namespace import seal as _seal
 from ._core.results import Size
 from ._ops.arithmetic import *
@@ -42,6 +43,12 @@ from ._ops.reshaping import *
 from ._ops.runtime import *
 from ._ops.runtime import _assert
 from ._ops.sampling import *
+from ._ops.scaled_products import (
+    _scaled_grouped_mm,
+    _scaled_grouped_mm_v2,
+    _scaled_mm,
+    _scaled_mm_v2,
+)
 from ._ops.scans import *
 from ._ops.scattering import *
 from ._ops.searching import *
@@ -69,6 +76,7 @@ from .serialization import load, save
 
 # fmt: off
 from ._ops.foreach import (  # isort: skip
+    _chunk_cat,
     _foreach_abs, _foreach_abs_, _foreach_acos, _foreach_acos_, _foreach_add, _foreach_add_,
     _foreach_addcdiv, _foreach_addcdiv_, _foreach_addcmul, _foreach_addcmul_, _foreach_asin,
     _foreach_asin_, _foreach_atan, _foreach_atan_, _foreach_ceil, _foreach_ceil_,
@@ -92,4 +100,5 @@ from ._ops.foreach import (  # isort: skip
 __version__ = "2.13.0"
 
 _importlib.import_module(_backend.TARGET_PACKAGE + ".patches").install()
+_adopt_launcher()
 _seal(globals())

@@ -4,8 +4,10 @@ from typing import Any, Callable, Dict, Iterator, Sequence, Tuple
 
 from .. import _backend as B
 from .._core import views
-from .._core.arguments import is_tensor
+from .._core.arguments import axis_of, is_tensor, product
+from .._core.results import operation
 from .._tensor.table import function_named
+from .joining import cat
 from .norms import _vector_norm
 from .reductions import amax
 
@@ -106,3 +108,19 @@ def _foreach_copy_(tensors: _Tensors, src: _Tensors, non_blocking: bool = False)
 
 def _foreach_zero_(tensors: _Tensors) -> _Tensors:
     return _foreach_copy_(tensors, [B.full((), 0, B.dtype(x)) for x in tensors])
+
+
+@operation
+def _chunk_cat(tensors: _Tensors, dim: int, num_chunks: int) -> B.Tensor:
+    """Pads each tensor to split evenly along `dim`, and joins the chunks of the same number."""
+    if not tensors or num_chunks < 1:
+        raise RuntimeError("_chunk_cat expects at least one tensor, and a positive num_chunks")
+    if dim < 0 and len(set(map(B.ndim, tensors))) > 1:
+        raise RuntimeError("_chunk_cat expects a non-negative dim when the ranks differ")
+    axis, rows = axis_of(dim, B.ndim(tensors[0])), []
+    for x in tensors:
+        before, (size, *after) = B.shape(x)[:axis], B.shape(x)[axis:]
+        padding = B.full((*before, -size % num_chunks, *after), 0, B.dtype(x))
+        width = -(-size // num_chunks) * product(after)
+        rows.append(B.reshape(B.concat([x, padding], axis), (*before, num_chunks, width)))
+    return cat(rows, -1)

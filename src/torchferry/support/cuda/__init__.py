@@ -2,5 +2,6 @@
 
 from .._core.namespace import seal as _seal
 from .accelerator import *
+from .host_memory import *
 
 _seal(globals())

@@ -12,6 +12,7 @@ from .tensors import cast, clone, compact, dtype, full, requires_grad, store
 
 # The tape must be told which gradients are wanted.
 _leaves: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()
+_when_done: List[Callable[[], None]] = []
 
 grad_enabled = private.grad_enabled
 
@@ -85,6 +86,12 @@ def backward(outputs: Sequence[Any], grads: Sequence[Any], retain_graph: bool) -
     for leaf, grad in zip(leaves, gradients(outputs, leaves, grads, retain_graph, False)):
         if grad is not None:
             _accumulate(leaf, grad)
+    while _when_done:
+        _when_done.pop(0)()
+
+
+def after_backward(callback: Callable[[], None]) -> None:
+    _when_done.append(callback)
 
 
 def gradients(

@@ -105,12 +105,11 @@ class DataLoader(Generic[T_co]):
             "num_workers and timeout should be non-negative": num_workers < 0 or timeout < 0,
             "prefetch_factor should be positive": prefetch_factor is not None
             and prefetch_factor < 1,
-            "prefetch_factor, persistent_workers and multiprocessing_context need num_workers > 0": for_workers
-            and not num_workers,
+            "options for workers need num_workers > 0": for_workers and not num_workers,
             "an IterableDataset takes no shuffle, sampler or batch_sampler": streams
             and (ordered or batch_sampler is not None),
             "sampler option is mutually exclusive with shuffle": sampler is not None and shuffle,
-            "batch_sampler is mutually exclusive with batch_size, shuffle, sampler and drop_last": batch_sampler
+            "batch_sampler excludes batch_size, shuffle, sampler, drop_last": batch_sampler
             is not None
             and (batch_size != 1 or ordered or drop_last),
             "batch_size=None is mutually exclusive with drop_last": batch_size is None

@@ -3,5 +3,5 @@
 from .algebra import *
 from .axes import *
 from .movement import *
-from .optimizers import *
 from .pointwise import *
+from .training import *

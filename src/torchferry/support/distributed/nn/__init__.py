@@ -1,0 +1,6 @@
+"""`torch.distributed.nn`."""
+
+from ..._core.namespace import seal as _seal
+from .functional import *
+
+_seal(globals())

@@ -1,0 +1,76 @@
+"""`torch.multiprocessing`. Tensors that pass between processes are copies, never shared memory."""
+
+import multiprocessing as _standard
+import multiprocessing.connection as _connection
+from typing import Any, Callable, List, Optional, Sequence, Set
+
+Array, Barrier, Event, Lock = _standard.Array, _standard.Barrier, _standard.Event, _standard.Lock
+Manager, Pipe, Pool, Process = _standard.Manager, _standard.Pipe, _standard.Pool, _standard.Process
+Queue, SimpleQueue, Value = _standard.Queue, _standard.SimpleQueue, _standard.Value
+cpu_count, current_process = _standard.cpu_count, _standard.current_process
+freeze_support, get_context = _standard.freeze_support, _standard.get_context
+get_start_method, set_start_method = _standard.get_start_method, _standard.set_start_method
+_strategy = ["file_descriptor"]
+
+
+def get_all_sharing_strategies() -> Set[str]:
+    return {"file_descriptor", "file_system"}
+
+
+def get_sharing_strategy() -> str:
+    return _strategy[0]
+
+
+def set_sharing_strategy(new_strategy: str) -> None:
+    """People set this to stay below a limit on open files, which copies never reach."""
+    if new_strategy not in get_all_sharing_strategies():
+        raise AssertionError(f"unknown sharing strategy {new_strategy!r}")
+    _strategy[0] = new_strategy
+
+
+class ProcessExitedException(Exception):
+    """A child failed. It has printed its own traceback."""
+
+
+class ProcessContext:
+    def __init__(self, processes: List[Any]) -> None:
+        self.processes = processes
+
+    def pids(self) -> List[int]:
+        return [process.pid for process in self.processes]
+
+    def join(self, timeout: Optional[float] = None) -> bool:
+        """Whether all have ended. One failure ends the rest, which would wait for it for ever."""
+        running = {each.sentinel: each for each in self.processes if each.exitcode is None}
+        for sentinel in _connection.wait(running, timeout) if running else ():
+            running[sentinel].join()
+        for index, process in enumerate(self.processes):
+            if process.exitcode:
+                for other in self.processes:
+                    other.kill()
+                    other.join()
+                raise ProcessExitedException(
+                    f"process {index} terminated with exit code {process.exitcode}"
+                )
+        return all(process.exitcode == 0 for process in self.processes)
+
+
+def start_processes(
+    fn: Callable[..., Any],
+    args: Sequence[Any] = (),
+    nprocs: int = 1,
+    join: bool = True,
+    daemon: bool = False,
+    start_method: str = "spawn",
+) -> Optional[ProcessContext]:
+    starter: Any = get_context(start_method)
+    processes = [starter.Process(target=fn, args=(i, *args), daemon=daemon) for i in range(nprocs)]
+    for process in processes:
+        process.start()
+    context = ProcessContext(processes)
+    while join and not context.join():
+        pass
+    return None if join else context
+
+
+spawn = start_processes

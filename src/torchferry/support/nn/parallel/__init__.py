@@ -1,0 +1,7 @@
+"""`torch.nn.parallel`."""
+
+from ..._core.namespace import seal as _seal
+from .data_parallel import DataParallel, data_parallel
+from .distributed import DistributedDataParallel
+
+_seal(globals())
