@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from torchferry.catalog.answers import Answer
     from torchferry.catalog.measured import Measurement
     from torchferry.catalog.search import lookup
+    from torchferry.checkpoints.conversion import Weights, weights
     from torchferry.conformance.probing import probe
     from torchferry.conversion import Conversion, Usage, check, convert
     from torchferry.verification.api import verify
@@ -25,11 +26,13 @@ __all__ = [
     "TorchferryError",
     "Usage",
     "Verification",
+    "Weights",
     "check",
     "convert",
     "lookup",
     "probe",
     "verify",
+    "weights",
 ]
 
 # Each name's module is imported on first use, so that the command line starts quickly.
@@ -44,6 +47,8 @@ _HOMES = {
     "convert": "conversion",
     "Verification": "verification.result",
     "verify": "verification.api",
+    "Weights": "checkpoints.conversion",
+    "weights": "checkpoints.conversion",
 }
 
 

@@ -1,0 +1,1 @@
+"""Converts between checkpoint formats, with no framework."""
