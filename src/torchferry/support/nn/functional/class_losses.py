@@ -1,0 +1,164 @@
+"""Losses over a choice of classes, which lie along axis 1."""
+
+from typing import Tuple
+
+from ... import _backend as B
+from ..._core import dtypes
+from ..._core.arguments import product
+from ..._core.autocasting import autocasts
+from ..._core.kernels import kernel
+from ..._core.promotion import cast
+from ..._ops import gathering, reductions
+from ..._ops.comparison import where
+from .._reduction import _chosen, get_enum
+from ._shared import any_true, as_rows, check_range, per_channel, require_indices
+from .activations import log_softmax, relu
+from .losses import _Flag, _reduced, _Weight
+
+
+@kernel
+def _class_scores(scores: B.Tensor, classes: B.Tensor) -> B.Tensor:
+    """For (rows, classes, ...) scores, the score of each of the (rows, ...) `classes`."""
+    check_range(classes, B.shape(scores)[1], "Target is out of bounds.")
+    return B.reshape(gathering.gather(scores, 1, classes[:, None]), B.shape(classes))
+
+
+def _check_class_weight(weight: _Weight, count: int) -> None:
+    if weight is not None and B.shape(weight) != (count,):
+        raise RuntimeError(
+            f"weight tensor should be defined either for all {count} classes or no classes "
+            f"but got weight tensor of shape: {list(B.shape(weight))}"
+        )
+
+
+def _batched(scores: B.Tensor, target: B.Tensor) -> Tuple[B.Tensor, B.Tensor]:
+    target = require_indices(target, "a target of class indices")
+    if B.ndim(scores) == 1 and B.ndim(target) < 2:
+        scores, target = scores[None], as_rows(target)
+    shape = B.shape(scores)
+    if len(shape) < 2 or (B.shape(target) != shape[:1] + shape[2:] and not B.is_traced(scores)):
+        error = ValueError if B.shape(target)[:1] != shape[:1] else RuntimeError
+        raise error(f"Expected target size {[*shape[:1], *shape[2:]]}, got {list(B.shape(target))}")
+    return scores, target
+
+
+def _negative_log_likelihood(
+    log_chances: B.Tensor,
+    target: B.Tensor,
+    weight: _Weight,
+    ignore_index: int,
+    reduction: str,
+    smoothing: float = 0.0,
+) -> B.Tensor:
+    scores, classes = _batched(log_chances, target)
+    count = B.shape(scores)[1]
+    _check_class_weight(weight, count)
+    counted = classes != ignore_index
+    classes = where(counted, classes, 0)
+    loss, shares = -_class_scores(scores, classes), None
+    if weight is not None:
+        shares = B.reshape(B.take(weight, 0, as_rows(classes)), B.shape(classes))
+        loss = loss * shares
+    if smoothing:
+        spread = scores if weight is None else scores * per_channel(weight, B.ndim(scores))
+        loss = loss * (1 - smoothing) - B.reduce_sum(spread, (1,), False) * (smoothing / count)
+    loss = where(counted, loss, 0)
+    if get_enum(reduction) != 1:
+        return _reduced(B.reshape(loss, ()) if B.ndim(log_chances) == 1 else loss, reduction)
+    total = reductions.sum(counted if shares is None else where(counted, shares, 0))
+    return reductions.sum(loss) / total
+
+
+@autocasts
+def nll_loss(
+    input: B.Tensor,
+    target: B.Tensor,
+    weight: _Weight = None,
+    size_average: _Flag = None,
+    ignore_index: int = -100,
+    reduce: _Flag = None,
+    reduction: str = "mean",
+) -> B.Tensor:
+    reduction = _chosen(size_average, reduce, reduction)
+    return _negative_log_likelihood(input, target, weight, ignore_index, reduction)
+
+
+@autocasts
+def cross_entropy(
+    input: B.Tensor,
+    target: B.Tensor,
+    weight: _Weight = None,
+    size_average: _Flag = None,
+    ignore_index: int = -100,
+    reduce: _Flag = None,
+    reduction: str = "mean",
+    label_smoothing: float = 0.0,
+) -> B.Tensor:
+    if not 0 <= label_smoothing <= 1:
+        raise RuntimeError(f"label_smoothing must be between 0.0 and 1.0. Got: {label_smoothing}")
+    reduction, axis = _chosen(size_average, reduce, reduction), min(B.ndim(input) - 1, 1)
+    scores = log_softmax(input, axis)
+    if B.shape(target) != B.shape(input):
+        return _negative_log_likelihood(
+            scores, target, weight, ignore_index, reduction, label_smoothing
+        )
+    if dtypes.kind_of(target) != dtypes.FLOATING or ignore_index >= 0:
+        raise RuntimeError("class probabilities must be floating point, and take no ignore_index")
+    count = B.shape(input)[axis]
+    _check_class_weight(weight, count)
+    if label_smoothing:
+        target = target * (1 - label_smoothing) + label_smoothing / count
+    if weight is not None:
+        target = target * per_channel(weight, B.ndim(input))
+    return _reduced(-reductions.sum(scores * target, axis), reduction)
+
+
+def _as_samples(x: B.Tensor) -> B.Tensor:
+    if B.ndim(x) > 2 or B.shape(x)[-1:] == (0,):
+        raise RuntimeError(f"Expected a non-empty vector or matrix, but got {list(B.shape(x))}")
+    shape = B.shape(x)
+    return B.reshape(x, (product(shape[:-1]), product(shape[-1:])))
+
+
+@autocasts
+def multi_margin_loss(
+    input: B.Tensor,
+    target: B.Tensor,
+    p: int = 1,
+    margin: float = 1.0,
+    weight: _Weight = None,
+    size_average: _Flag = None,
+    reduce: _Flag = None,
+    reduction: str = "mean",
+) -> B.Tensor:
+    if p not in (1, 2):
+        raise ValueError("only p == 1 and p == 2 supported")
+    scores, classes = _batched(_as_samples(input), as_rows(target))
+    count = B.shape(scores)[1]
+    _check_class_weight(weight, count)
+    gaps = relu(margin - _class_scores(scores, classes)[:, None] + scores) ** p
+    loss = reductions.sum(where(classes[:, None] == B.arange(count), 0, gaps), 1) / count
+    loss = loss if weight is None else loss * B.take(weight, 0, classes)
+    return _reduced(B.reshape(loss, B.shape(target)), _chosen(size_average, reduce, reduction))
+
+
+@autocasts
+def multilabel_margin_loss(
+    input: B.Tensor,
+    target: B.Tensor,
+    size_average: _Flag = None,
+    reduce: _Flag = None,
+    reduction: str = "mean",
+) -> B.Tensor:
+    scores, labels = _as_samples(input), _as_samples(require_indices(target, "target"))
+    count = B.shape(scores)[1]
+    if B.shape(labels) != B.shape(scores) or any_true((labels < -1) | (labels >= count)):
+        raise RuntimeError("target must have the input's size, and hold classes or -1")
+    # A row's labels end at its first -1.
+    listed = B.cumsum(cast(labels < 0, dtypes.int64), 1) == 0
+    labels = where(listed, labels, 0)
+    is_label = reductions.any((labels[:, :, None] == B.arange(count)) & listed[:, :, None], 1)
+    gaps = relu(1 - gathering.gather(scores, 1, labels)[:, :, None] + scores[:, None, :])
+    gaps = where(listed[:, :, None] & ~is_label[:, None, :], gaps, 0)
+    loss = B.reshape(reductions.sum(gaps, (1, 2)) / count, B.shape(input)[:-1])
+    return _reduced(loss, _chosen(size_average, reduce, reduction))
