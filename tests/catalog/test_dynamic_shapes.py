@@ -127,3 +127,15 @@ def test_a_probe_table_flags_pytorch_source(tmp_path):
     ]
     with pytest.raises(TorchferryError, match="measures mindspore on gpu, not mindspore on ascend"):
         audit(tmp_path, "", table=table, device="ascend")
+
+
+def test_the_shipped_measurements_settle_the_cpu(tmp_path):
+    works, fails = audit(
+        tmp_path, "nn.ReplicationPad2d(1)\nops.einsum('i', x)", dynamic_shapes=True
+    )
+    assert (works.code, fails.code) == ("table-overruled", "dynamic-shape")
+
+
+def test_an_unmeasured_device_is_said_to_be_so(tmp_path):
+    [note] = findings_of(tmp_path, "", to="paddle", device="gpu")
+    assert note.code == "device-unverified"

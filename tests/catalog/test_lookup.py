@@ -122,7 +122,8 @@ def plain(value):
     if isinstance(value, (list, tuple)):
         return [plain(item) for item in value]
     if hasattr(value, "dtype"):
-        return [str(value.dtype).split(".")[-1].lower(), np.round(np.float64(value.tolist()), 5).tolist()]
+        dtype = str(value.dtype).split(".")[-1].lower()
+        return [dtype, np.round(np.float64(value.tolist()), 5).tolist()]
     return value
 expressions, names = json.load(sys.stdin)
 for name in names:

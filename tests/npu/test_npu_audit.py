@@ -79,6 +79,7 @@ def test_the_grouped_warning_spans_files(tmp_path):
         ("torch.ones(2).to_sparse()", "npu-unsupported error"),
         ("x.to_sparse()", "npu-unsupported warning"),
         ("image.mode()", ""),
+        ("torch.set_grad_enabled(False)", ""),
         ("torch.nn.ZeroPad2d(1)", "npu-cpu-fallback warning"),
         ("torch.special.zeta(x); torch.special.zeta(y)", "npu-unlisted note"),
         ("torch.nn.LSTM(1, 2, proj_size=1)", "npu-limit warning"),

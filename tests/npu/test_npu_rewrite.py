@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 from checking import port_to_npu
@@ -142,3 +143,13 @@ def test_every_name_that_can_be_written_is_in_the_wheel(tmp_path):
     refused = {finding.api for finding in findings if finding.code == "npu-no-namesake"}
     assert refused == set(re.findall(r"^torch\.cuda\b.*", text, re.MULTILINE))
     assert "torch.cuda.nvtx" in refused
+
+
+def test_every_name_that_advice_gives_is_in_the_wheel():
+    package = Path(torchferry.__file__).parent
+    files = [*package.glob("targets/npu/*.py"), package / "catalog/data/ascend-limits.tsv"]
+    named = {
+        n for f in files for n in re.findall(r"torch(?:_npu)?\.npu\.\w+", f.read_text("utf-8"))
+    }
+    spelt = {name.replace("torch.", "torch_npu.") for name in named}
+    assert len(spelt) > 8 and spelt <= wheel_names()

@@ -97,7 +97,8 @@ class Flow(Generic[Fact]):
         return self._block([*getattr(node, "orelse", ()), *getattr(node, "finalbody", ())], done)
 
     def _branches(self, node: ast.If, known: dict[str, Fact]) -> dict[str, Fact]:
-        ends, rest = [], [node]
+        ends = []
+        rest: list[ast.stmt] = [node]
         while len(rest) == 1 and isinstance(rest[0], ast.If):  # A loop, as `elif` chains run long.
             branch = rest[0]
             self._evaluate(branch.test, known)

@@ -1,9 +1,17 @@
-"""Holds source against the table that the user's own `probe` wrote."""
+"""Holds source against what `probe` measured."""
+
+from functools import cache
 
 from torchferry.audits.sites import method_calls
-from torchferry.catalog.evidence import own_measurements, where_measured
+from torchferry.catalog.evidence import (
+    ByName,
+    own_measurements,
+    shipped_measurements,
+    where_measured,
+)
 from torchferry.catalog.tables import listing
-from torchferry.findings import Severity
+from torchferry.codes import about_file
+from torchferry.findings import Finding, Severity
 from torchferry.rewrite.plan import Plan
 from torchferry.scan.module import Module
 from torchferry.settings import Options
@@ -11,6 +19,8 @@ from torchferry.settings import Options
 
 def audit_measurements(module: Module, options: Options, plan: Plan) -> None:
     table = own_measurements(options)
+    if not table and options.dynamic_shapes and options.device in (None, "cpu"):
+        table = _failing_as_shapes_change(options.to)
     if not table:
         return
     sites = [(use.name, use.node, True) for use in module.uses if use.name in table]
@@ -32,3 +42,23 @@ def audit_measurements(module: Module, options: Options, plan: Plan) -> None:
         is_usual = len(failed) == len(rows) or any(row.dtype == "float32" for row in failed)
         severity: Severity = "error" if is_usual and certain else "warning"
         plan.report(node, "measured-failure", api, message, severity)
+
+
+@cache
+def _failing_as_shapes_change(target: str) -> ByName:
+    return {
+        name: rows
+        for name, rows in shipped_measurements(target).items()
+        if name.startswith("torch") and any(r.matched and r.dynamic_shapes == "no" for r in rows)
+    }
+
+
+def note_unmeasured_device(findings: list[Finding], options: Options) -> list[Finding]:
+    """For a target with no vendor's table, where `--device` could otherwise change nothing."""
+    if options.table or options.device in (None, "cpu"):
+        return findings
+    message = (
+        f"torchferry's measurements are for the CPU, so {options.device} is unverified. Run"
+        " `torchferry probe` on it, and pass the result with --table."
+    )
+    return [*findings, about_file(".", "device-unverified", message)]

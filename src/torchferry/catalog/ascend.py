@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from torchferry.catalog.tables import Row, Table, parse_version, releases, shipped
+from torchferry.scan.torch_names import usual_path
 
 CHIP_NAMES = {"A2": "Atlas A2", "A3": "Atlas A3", "950DT": "Ascend 950DT"}
 DTYPES = (
@@ -74,7 +75,19 @@ class Catalog:
 
     def find(self, api: str) -> Entry | None:
         """The entry for `api` by any of its spellings. None means unlisted, so unverified."""
-        return self.entries.get(api) or self._by_spelling.get(api)
+        found = self.entries.get(api) or self._by_spelling.get(api)
+        return found or self._by_usual_path.get(_usual(api))
+
+    @cached_property
+    def _by_usual_path(self) -> dict[str, Entry]:
+        return {_usual(api): entry for api, entry in self.entries.items()}
+
+
+def _usual(api: str) -> str:
+    module, _, name = api.rpartition(".")
+    # Aliases under another name, such as `concat` for `cat`, have entries of their own.
+    usual = usual_path(module, name) or api
+    return usual if usual.endswith(f".{name}") else api
 
 
 def _spellings(entry: Entry) -> list[str]:

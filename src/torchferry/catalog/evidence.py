@@ -27,7 +27,8 @@ def where_measured(row: Measurement) -> str:
 
 def dynamic_shapes(api: str, device: str, own: ByName | None = None) -> Claim | None:
     """Whether MindSpore's `api` takes changing shapes. `own` is the user's probe table."""
-    return weigh(api, device, (own or {}).get(api) or _native_measurements().get(api, []))
+    shipped = shipped_measurements("mindspore") if device == "cpu" else {}
+    return weigh(api, device, (own or {}).get(api) or shipped.get(api, []))
 
 
 def weigh(api: str, device: str, measured: list[Measurement]) -> Claim | None:
@@ -64,16 +65,15 @@ def _own_measurements(path: Path, stamp: int, target: str, device: str | None) -
         )
     if len({row.device for row in wanted}) > 1:
         raise TorchferryError(f"{path} measures several devices. Choose one with --device.")
-    return by_name(wanted)
+    return _by_name(wanted)
 
 
 @cache
-def _native_measurements() -> ByName:
-    tables = (read_table(path) for path in shipped_tables("mindspore"))
-    return by_name([row for rows in tables for row in rows if row.name.startswith("mindspore.")])
+def shipped_measurements(target: str) -> ByName:
+    return _by_name([row for path in shipped_tables(target) for row in read_table(path)])
 
 
-def by_name(rows: list[Measurement]) -> ByName:
+def _by_name(rows: list[Measurement]) -> ByName:
     found: ByName = {}
     for row in rows:
         found.setdefault(row.name, []).append(row)

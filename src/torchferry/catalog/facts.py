@@ -28,18 +28,11 @@ class Facts:
 
     def __init__(self, in_bulk: bool = False) -> None:
         self._in_bulk = in_bulk
-        self._tables: dict[str, evidence.ByName] = {}
 
     def measurements(self, target: str, name: str) -> list[Measurement]:
         if not self._in_bulk:
             return [row for path in shipped_tables(target) for row in read_table(path, name)]
-        return self.measured_names(target).get(name, [])
-
-    def measured_names(self, target: str) -> evidence.ByName:
-        if target not in self._tables:
-            rows = [row for path in shipped_tables(target) for row in read_table(path)]
-            self._tables[target] = evidence.by_name(rows)
-        return self._tables[target]
+        return evidence.shipped_measurements(target).get(name, [])
 
     def support(self, api: str, target: str, native: str | None = None) -> Support:
         """`native` is the counterpart to describe, where the user named one."""

@@ -54,7 +54,8 @@ def _as_text(answer: Answer) -> str:
         status = click.style(support.status, fg=_COLOURS.get(support.status, "green"))
         lines += ["", f"  {click.style(support.target, bold=True)}: {status}"]
         lines += [f"    convert writes  {support.emitted}"] if support.emitted else []
-        lines += [f"    counterpart     {support.counterpart}"] if support.counterpart else []
+        label = "published as" if support.target == "fluid" else "counterpart"
+        lines += [f"    {label:16}{support.counterpart}"] if support.counterpart else []
         for evidence, facts in groupby(support.facts, lambda fact: fact.evidence):
             lines += [
                 textwrap.fill(fact.text, 100, initial_indent="    - ", subsequent_indent=" " * 6)

@@ -1,6 +1,6 @@
 """Paddle 1.8, the last with the fluid API."""
 
-from torchferry.audits.measurements import audit_measurements
+from torchferry.audits.measurements import audit_measurements, note_unmeasured_device
 from torchferry.catalog.evidence import own_measurements
 from torchferry.targets import Target
 from torchferry.targets.python37 import audit_syntax
@@ -11,4 +11,5 @@ TARGET = Target(
     framework="paddle",
     audits=(audit_syntax, audit_measurements),
     check_options=own_measurements,
+    review=note_unmeasured_device,
 )

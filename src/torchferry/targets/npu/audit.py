@@ -12,6 +12,7 @@ from torchferry.audits.flow import argument, arguments
 from torchferry.audits.sites import method_calls
 from torchferry.catalog.ascend import CHIP_NAMES, Entry, Limit, catalog
 from torchferry.catalog.tables import listing, parse_version
+from torchferry.codes import about_file
 from torchferry.findings import Finding, Severity
 from torchferry.rewrite.plan import Plan
 from torchferry.scan.module import Module, Use
@@ -25,7 +26,9 @@ DEFAULT_CHIP = "A2"
 NEWEST_CHIP = "950DT"
 _NAMES_SHOWN = 60
 # These have dtype lists too, but run no kernel.
-_ONLY_LOOKS = re.compile(r"\.(is_\w+|dim|size|numel|stride|ndimension|nelement|element_size)$")
+_ONLY_LOOKS = re.compile(
+    r"\.(is_\w+|dim|size|numel|stride|ndimension|nelement|element_size|numpy|cpu)$"
+)
 _ADVICE = {
     "torch.nn.DataParallel": "Use DistributedDataParallel with the hccl backend.",
     "torch.nn.parallel.data_parallel": "Use DistributedDataParallel with the hccl backend.",
@@ -316,6 +319,12 @@ def group_findings(findings: list[Finding], options: Options) -> list[Finding]:
             kept.append(finding)
         if finding.code == "npu-unlisted":
             unlisted.add((finding.code, finding.api))
+    if options.dynamic_shapes:
+        advice = (
+            "Ascend's tables say nothing of changing shapes. `torchferry verify --script` finds"
+            " the calls that see them."
+        )
+        kept.append(about_file(".", "npu-changing-shapes", advice))
     if not unverified:
         return kept
     entries = catalog(options.torch_version).entries

@@ -28,7 +28,7 @@ class Names:
         self._module, self._plan, self._catalog = module, plan, catalog
         self._source = module.source
         self._named = {node for use in module.uses for node in use.chain}
-        self._spells_torch_npu = False
+        self._needs_torch_npu = False
 
     def rewrite(self) -> None:
         for use in self._module.uses:
@@ -53,7 +53,7 @@ class Names:
         )
         if imports and module.parents[imports[0]] is module.tree:
             imports = imports[:1]
-        elif not imports and self._spells_torch_npu:
+        elif not imports and self._needs_torch_npu:
             self._plan.insert(*header(module, ["import torch_npu"]))
         for statement in imports:
             last = statement.end_lineno or statement.lineno
@@ -86,6 +86,7 @@ class Names:
             self._plan.insert(self._comma_after(use.call.args[3]), "True, ")
         if covers <= use.bound:
             return  # The import gives the variable its new meaning.
+        self._needs_torch_npu = True
         entry = self._catalog.entries.get(api)
         old, parts = api.split("."), new.split(".")
         is_rebound = is_cuda(".".join(old[: use.bound]))
@@ -95,9 +96,9 @@ class Names:
             else parts[: use.bound] == old[: use.bound]
         )
         if entry and entry.private:
-            self._spell_out(use.node_for(covers), entry.row["npu_name"])
+            self._plan.replace(use.node_for(covers), entry.row["npu_name"])
         elif not shares_variable:
-            self._spell_out(
+            self._plan.replace(
                 use.node_for(covers),
                 importable(new) if parts[1] == "npu" else f"__import__('torch').{parts[-1]}",
             )
@@ -107,10 +108,6 @@ class Names:
         else:
             for count in range(use.bound + 1, covers + 1):
                 self._rename(use.node_for(count), old[count - 1], parts[count - 1])
-
-    def _spell_out(self, node: ast.expr, name: str) -> None:
-        self._plan.replace(node, name)
-        self._spells_torch_npu = True
 
     def _comma_after(self, node: ast.expr) -> int:
         gap = re.compile(rb"(?:[\s)]|#[^\r\n]*)*,[ ]*")

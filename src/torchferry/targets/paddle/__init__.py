@@ -1,6 +1,6 @@
 """PaddlePaddle 3.3."""
 
-from torchferry.audits.measurements import audit_measurements
+from torchferry.audits.measurements import audit_measurements, note_unmeasured_device
 from torchferry.catalog.evidence import own_measurements
 from torchferry.targets import Target
 
@@ -28,6 +28,7 @@ TARGET = Target(
     framework="paddle",
     audits=(audit_measurements,),
     check_options=own_measurements,
+    review=note_unmeasured_device,
     direct={
         **{f"torch.{name}": f"paddle.{name}" for name in _SAME},
         **{f"torch.{alias}": f"paddle.{name}" for alias, name in _DTYPES.items()},

@@ -95,7 +95,13 @@ class Recorder(TorchFunctionMode):
         place = self._project.here()
         if place is None or operand.is_nested:
             return
-        blank = {"path": place[0], "line": place[1], "api": api, "dtypes": [], "shapes": []}
+        blank: Message = {
+            "path": place[0],
+            "line": place[1],
+            "api": api,
+            "dtypes": [],
+            "shapes": [],
+        }
         site = self._sites.setdefault((*place, api), blank)
         dtype, shape = str(operand.dtype).rpartition(".")[2], list(operand.shape)
         if dtype not in site["dtypes"]:

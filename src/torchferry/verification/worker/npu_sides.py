@@ -71,6 +71,11 @@ class NpuPort(PyTorch):
                 " checked, nor Ascend's numbers. Pass it arguments that select the stand-in"
                 " device."
             )
-        where = {"path": self.job.get("script", ""), "line": 1, "column": 1, "api": ""}
+        where = {
+            "path": self.job.get("script", "torchferry.json"),
+            "line": 1,
+            "column": 1,
+            "api": "",
+        }
         severity = "note" if NpuMode.was_used else "warning"
         return [{**where, "code": "npu-stand-in", "severity": severity, "message": message}]

@@ -98,6 +98,7 @@ def install() -> list[Any]:
     npu = _module("torch_npu.npu", amp=amp, __getattr__=_missing, **members)
     _module("torch_npu", npu=npu)
     _setup_privateuseone_for_python_backend("npu", npu)
+    torch.distributed.is_hccl_available = lambda: False
     kernels = npu_tensors.register_kernels()
     _route_around_the_allocator()
     _disable_scaling()
