@@ -33,6 +33,7 @@ from ._ops.layers import *
 from ._ops.matrices import *
 from ._ops.moments import *
 from ._ops.norms import *
+from ._ops.overwriting import *
 from ._ops.pointwise import *
 from ._ops.products import *
 from ._ops.rearranging import *
@@ -76,6 +77,7 @@ from .serialization import load, save
 
 # fmt: off
 from ._ops.foreach import (  # isort: skip
+    _chunk_cat, _foreach_clone,
     _chunk_cat,
     _foreach_abs, _foreach_abs_, _foreach_acos, _foreach_acos_, _foreach_add, _foreach_add_,
     _foreach_addcdiv, _foreach_addcdiv_, _foreach_addcmul, _foreach_addcmul_, _foreach_asin,

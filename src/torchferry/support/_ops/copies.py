@@ -3,8 +3,9 @@
 from typing import Any, Callable, Optional, Sequence
 
 from .. import _backend as B
+from .._core import dtypes
 from .._core.arguments import axis_of, count_of
-from .._core.promotion import cast
+from .._core.promotion import as_operand, cast
 from .._core.results import operation
 from . import reshaping, slicing
 from .complexes import conj
@@ -58,6 +59,10 @@ def _copy_of(view: Callable[..., Any]) -> Any:
     return operation(copy)
 
 
+def fill(input: B.Tensor, value: Any) -> B.Tensor:
+    return B.where(B.full((), True, dtypes.bool_), as_operand(value, B.dtype(input)), input)
+
+
 def adjoint(input: B.Tensor) -> B.Tensor:
     return conj(reshaping.transpose(input, -2, -1))
 
@@ -78,4 +83,8 @@ unfold_copy = _copy_of(
 )
 unsqueeze_copy = _copy_of(reshaping.unsqueeze)
 view_copy = _copy_of(lambda input, size: reshaping.reshape(input, size))
-unsafe_chunk, unsafe_split = slicing.chunk, slicing.split
+unsafe_chunk = slicing.chunk
+
+
+def unsafe_split(input: B.Tensor, split_size: int, dim: int = 0) -> Any:
+    return slicing.split(input, split_size, dim)

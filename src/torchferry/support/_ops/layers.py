@@ -45,6 +45,10 @@ selu = _functional("selu")
 threshold = _functional("threshold")
 
 
+def constant_pad_nd(input: B.Tensor, pad: Any, value: Any = 0) -> B.Tensor:
+    return _functional("pad")(input, pad, "constant", value)
+
+
 def dropout(input: B.Tensor, p: float, train: bool) -> B.Tensor:
     return _functional("dropout")(input, p, train)
 
@@ -60,7 +64,7 @@ def embedding(
     return _functional("embedding")(indices, weight, padding, None, 2.0, scale_grad_by_freq, sparse)
 
 
-# In the rest, `cudnn_enabled` chooses a kernel and changes no result.
+# In the rest, the cuDNN flag chooses a kernel and changes no result.
 def layer_norm(
     input: B.Tensor,
     normalized_shape: Any,

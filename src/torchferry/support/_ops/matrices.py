@@ -4,11 +4,13 @@ from typing import Any, Optional
 
 from .. import _backend as B
 from .. import linalg
+from .._core import draws
 from .._core.results import named_result, operation
 from ..linalg.basics import _adjoint, _check_matrices, _identity, _line_up
 from ..linalg.elimination import _permutation_matrix, _substitute, _triangles
 from ..linalg.reflections import _reflectors, _times_q
 from .rearranging import flip, tril
+from .reductions import mean
 from .shorthand import (
     NAN,
     choose,
@@ -23,6 +25,7 @@ _Slogdet = named_result("slogdet", "sign logabsdet")
 _Svd = named_result("svd", "U S V")
 _Qr = named_result("qr", "Q R")
 _Geqrf = named_result("geqrf", "a tau")
+_LuWithInfo = named_result("_lu_with_info", "LU pivots info")
 _Unpacked = named_result("lu_unpack", "P L U")
 _Solved = named_result("triangular_solve", "solution cloned_coefficient")
 
@@ -128,7 +131,8 @@ def triangular_solve(
 
 @operation
 def lu(A: B.Tensor, pivot: bool = True, get_infos: bool = False) -> Any:
-    return tuple(linalg.lu_factor_ex(A, pivot=pivot))[: 3 if get_infos else 2]
+    found = linalg.lu_factor_ex(A, pivot=pivot)
+    return _LuWithInfo(*found) if get_infos else found[:2]
 
 
 @operation
@@ -143,6 +147,27 @@ def lu_unpack(
     nothing = B.full((0,), 0, B.dtype(LU_data))
     order = _permutation_matrix(LU_data, LU_pivots) if unpack_pivots else nothing
     return _Unpacked(order, *(_triangles(LU_data) if unpack_data else (nothing, nothing)))
+
+
+def svd_lowrank(A: B.Tensor, q: Optional[int] = 6, niter: Optional[int] = 2, M: Any = None) -> Any:
+    """Halko, Martinsson and Tropp's randomised range finder, and an SVD within that range."""
+    a = A if M is None else A - M
+    if B.shape(a)[-2] < B.shape(a)[-1]:
+        return svd_lowrank(_adjoint(a), q, niter)[::-1]
+    basis = qr(a @ draws.normal((B.shape(a)[-1], 6 if q is None else q), B.dtype(a))).Q
+    for _ in range(2 if niter is None else niter):
+        basis = qr(a @ qr(_adjoint(a) @ basis).Q).Q
+    u, s, v = svd(_adjoint(basis) @ a)
+    return basis @ u, s, v
+
+
+def pca_lowrank(A: B.Tensor, q: Optional[int] = None, center: bool = True, niter: int = 2) -> Any:
+    smaller = min(B.shape(A)[-2:])
+    if q is not None and not 0 <= q <= smaller:
+        raise ValueError(f"q must be between 0 and {smaller}, not {q}")
+    return svd_lowrank(
+        A, min(6, smaller) if q is None else q, niter, mean(A, -2, True) if center else None
+    )
 
 
 def vander(x: B.Tensor, N: Optional[int] = None, increasing: bool = False) -> B.Tensor:

@@ -182,4 +182,4 @@ def chain_matmul(*matrices: B.Tensor) -> B.Tensor:
     return result
 
 
-ger = outer
+ger, spmm = outer, mm

@@ -4,14 +4,14 @@ from typing import Any, Callable, Optional
 
 from .. import _backend as B
 from .._core import dtypes
-from .._core.arguments import axis_of, broadcast
+from .._core.arguments import axes_of, axis_of, broadcast, is_tensor
 from .._core.promotion import computed_in_float32, floating, promote
 from .._core.results import named_result, operation
 from .exponentials import logaddexp
 from .gathering import gather
 from .pointwise import isnan
 from .reductions import _accumulable
-from .shorthand import positions_along, with_an_axis
+from .shorthand import positions_along, resized, with_an_axis
 
 _CumMax = named_result("cummax", "values indices")
 _CumMin = named_result("cummin", "values indices")
@@ -116,6 +116,40 @@ def trapezoid(y: B.Tensor, x: Any = None, *, dx: Any = None, dim: int = -1) -> B
 def cumulative_trapezoid(y: B.Tensor, x: Any = None, *, dx: Any = None, dim: int = -1) -> B.Tensor:
     axis = axis_of(dim, B.ndim(y))
     return B.cumsum(_trapezoid_areas(y, x, dx, axis), axis)
+
+
+def _slope(y: B.Tensor, axis: int, spacing: Any, edge_order: int) -> B.Tensor:
+    """The slope of the parabola through each three neighbours."""
+    size = B.shape(y)[axis]
+    if edge_order not in (1, 2) or size <= edge_order:
+        raise RuntimeError("gradient needs an edge_order of 1 or 2, and more points than that")
+    steps = (
+        diff(spacing)
+        if is_tensor(spacing) and B.ndim(spacing)
+        else B.full((size - 1,), 0, B.dtype(y)) + spacing
+    )
+    steps = B.reshape(steps, resized([1] * B.ndim(y), axis, size - 1))
+    chords = diff(y, 1, axis) / steps
+    (left, right), (before, after) = _neighbours(steps, axis), _neighbours(chords, axis)
+    bends = (after - before) / (left + right)
+    ends = [B.take_range(chords, axis, at, at + 1) for at in (0, size - 2)]
+    if edge_order == 2:
+        ends[0] = ends[0] - B.take_range(bends * left, axis, 0, 1)
+        ends[1] = ends[1] + B.take_range(bends * right, axis, size - 3, size - 2)
+    return B.concat([ends[0], before + bends * left, ends[1]], axis)
+
+
+@operation
+def gradient(input: B.Tensor, *, spacing: Any = 1, dim: Any = None, edge_order: int = 1) -> Any:
+    axes = list(range(B.ndim(input))) if dim is None else axes_of(dim, B.ndim(input))
+    spacings = (
+        spacing
+        if isinstance(spacing, (tuple, list))
+        else [1 if spacing is None else spacing] * len(axes)
+    )
+    if len(spacings) != len(axes):
+        raise RuntimeError(f"gradient got {len(spacings)} spacings for {len(axes)} dimensions")
+    return tuple(_slope(floating(input), *pair, edge_order) for pair in zip(axes, spacings))
 
 
 trapz = trapezoid

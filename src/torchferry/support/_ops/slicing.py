@@ -104,10 +104,20 @@ def unbind(input: B.Tensor, dim: int = 0) -> Tuple[Any, ...]:
     return tuple(_reshaped(part, shape[:axis] + shape[axis + 1 :]) for part in parts)
 
 
+def _cuts(given: Any, named: Any) -> Any:
+    """Each of PyTorch's overloads has its own name for this argument."""
+    names = {"indices", "sections", "tensor_indices_or_sections"}
+    if len(named) != (given is None) or not names.issuperset(named):
+        raise TypeError("expected either indices or a number of sections")
+    return next(iter(named.values()), given)
+
+
 @operation
-def tensor_split(input: B.Tensor, indices_or_sections: Any, dim: int = 0) -> Tuple[Any, ...]:
+def tensor_split(
+    input: B.Tensor, indices_or_sections: Any = None, dim: int = 0, **named: Any
+) -> Tuple[Any, ...]:
     axis, total = _axis_to_cut(input, dim)
-    cuts = indices_or_sections
+    cuts = _cuts(indices_or_sections, named)
     cuts = B.to_numpy(cuts).tolist() if is_tensor(cuts) else cuts
     if not isinstance(cuts, (tuple, list)):
         if cuts <= 0:
@@ -125,16 +135,16 @@ def _split_evenly(x: B.Tensor, cuts: Any, axis: int) -> Tuple[Any, ...]:
     return tensor_split(x, cuts, axis)
 
 
-def vsplit(input: B.Tensor, indices_or_sections: Any) -> Tuple[Any, ...]:
-    return _split_evenly(input, indices_or_sections, 0)
+def vsplit(input: B.Tensor, indices_or_sections: Any = None, **named: Any) -> Tuple[Any, ...]:
+    return _split_evenly(input, _cuts(indices_or_sections, named), 0)
 
 
-def hsplit(input: B.Tensor, indices_or_sections: Any) -> Tuple[Any, ...]:
-    return _split_evenly(input, indices_or_sections, 1 if B.ndim(input) > 1 else 0)
+def hsplit(input: B.Tensor, indices_or_sections: Any = None, **named: Any) -> Tuple[Any, ...]:
+    return _split_evenly(input, _cuts(indices_or_sections, named), 1 if B.ndim(input) > 1 else 0)
 
 
-def dsplit(input: B.Tensor, indices_or_sections: Any) -> Tuple[Any, ...]:
-    return _split_evenly(input, indices_or_sections, 2)
+def dsplit(input: B.Tensor, indices_or_sections: Any = None, **named: Any) -> Tuple[Any, ...]:
+    return _split_evenly(input, _cuts(indices_or_sections, named), 2)
 
 
 def _gathered(flat: B.Tensor, shape: Sequence[int], strides: Sequence[int], offset: int) -> Any:

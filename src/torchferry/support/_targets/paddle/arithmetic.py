@@ -101,4 +101,13 @@ def cumsum(x: Any, axis: int) -> Any:
 
 @any_dtype("matmul")
 def matmul(x: Any, y: Any) -> Any:
+    left, right = x.shape, y.shape
+    if 0 in left or 0 in right:
+        return reduce_sum(
+            multiply(C.unsqueeze(x, [-1]), C.unsqueeze(y, [-3])), [max(x.ndim, y.ndim) - 1], False
+        )
+    if 2 < len(left) != len(right) > 2:
+        # The gradient kernel fails on some batches of unequal rank.
+        x = C.unsqueeze(x, list(range(len(right) - len(left)))) if len(left) < len(right) else x
+        y = C.unsqueeze(y, list(range(len(left) - len(right)))) if len(right) < len(left) else y
     return C.matmul(x, y, False, False)

@@ -1,0 +1,6 @@
+"""`torch.testing`."""
+
+from .._core.namespace import seal as _seal
+from .comparison import *
+
+_seal(globals())
