@@ -103,8 +103,9 @@ def call_autocast(function: Callable[..., Any], args: Any, kwargs: Dict[str, Any
         regions.enabled = enabled
 
 
-def autocasts(function: Function) -> Function:
+def autocasts(function: Function, name: str = "") -> Function:
     """For a function that is one operation in PyTorch, and is not marked `@operation`."""
+    function.__name__ = name or function.__name__
 
     @functools.wraps(function)
     def run(*args: Any, **kwargs: Any) -> Any:

@@ -62,9 +62,9 @@ def _adaptive_average_over(rank: int) -> Callable[..., B.Tensor]:
     return adaptive_avg_pool
 
 
-adaptive_avg_pool1d = autocasts(_adaptive_average_over(1))
-adaptive_avg_pool2d = autocasts(_adaptive_average_over(2))
-adaptive_avg_pool3d = autocasts(_adaptive_average_over(3))
+adaptive_avg_pool1d = autocasts(_adaptive_average_over(1), "adaptive_avg_pool1d")
+adaptive_avg_pool2d = autocasts(_adaptive_average_over(2), "adaptive_avg_pool2d")
+adaptive_avg_pool3d = autocasts(_adaptive_average_over(3), "adaptive_avg_pool3d")
 
 
 @kernel
@@ -88,7 +88,7 @@ def _adaptive_max_over(rank: int, always_indices: bool = False) -> Callable[...,
 
 adaptive_max_pool1d = _adaptive_max_over(1)
 adaptive_max_pool2d = _adaptive_max_over(2)
-adaptive_max_pool3d = autocasts(_adaptive_max_over(3))
+adaptive_max_pool3d = autocasts(_adaptive_max_over(3), "adaptive_max_pool3d")
 adaptive_max_pool1d_with_indices = _adaptive_max_over(1, True)
 adaptive_max_pool2d_with_indices = _adaptive_max_over(2, True)
 adaptive_max_pool3d_with_indices = _adaptive_max_over(3, True)
@@ -150,7 +150,7 @@ def _fractional_over(rank: int, always_indices: bool = False) -> Callable[..., A
     return fractional_max_pool
 
 
-fractional_max_pool2d = autocasts(_fractional_over(2))
-fractional_max_pool3d = autocasts(_fractional_over(3))
+fractional_max_pool2d = autocasts(_fractional_over(2), "fractional_max_pool2d")
+fractional_max_pool3d = autocasts(_fractional_over(3), "fractional_max_pool3d")
 fractional_max_pool2d_with_indices = _fractional_over(2, True)
 fractional_max_pool3d_with_indices = _fractional_over(3, True)

@@ -90,7 +90,7 @@ def _max_pool_over(rank: int, always_indices: bool = False) -> Callable[..., Any
 
 max_pool1d = _max_pool_over(1)
 max_pool2d = _max_pool_over(2)
-max_pool3d = autocasts(_max_pool_over(3))
+max_pool3d = autocasts(_max_pool_over(3), "max_pool3d")
 max_pool1d_with_indices = _max_pool_over(1, True)
 max_pool2d_with_indices = _max_pool_over(2, True)
 max_pool3d_with_indices = _max_pool_over(3, True)
@@ -146,7 +146,7 @@ def _average_pool_over(rank: int) -> Callable[..., B.Tensor]:
 
 avg_pool1d = _average_pool_over(1)
 avg_pool2d = _average_pool_over(2)
-avg_pool3d = autocasts(_average_pool_over(3))
+avg_pool3d = autocasts(_average_pool_over(3), "avg_pool3d")
 
 
 def _power_pool_over(rank: int) -> Callable[..., B.Tensor]:
@@ -222,5 +222,5 @@ def _unpool_over(rank: int) -> Callable[..., B.Tensor]:
 
 
 max_unpool1d = _unpool_over(1)
-max_unpool2d = autocasts(_unpool_over(2))
-max_unpool3d = autocasts(_unpool_over(3))
+max_unpool2d = autocasts(_unpool_over(2), "max_unpool2d")
+max_unpool3d = autocasts(_unpool_over(3), "max_unpool3d")
