@@ -149,6 +149,7 @@ class Draws(nn.Module):
         x = x + torch.bernoulli(torch.full((8,), 0.3)) + torch.empty(8).exponential_(2.0)
         x = x + torch.empty(8).log_normal_(0, 0.1) + torch.empty(8).geometric_(0.4)
         x = x + torch.empty(8).cauchy_().clamp(-1, 1) + torch.normal(torch.zeros(8), 2.0)
+        x = x + torch.distributions.Beta(0.4, 2.0).sample((8,))
         weights = torch.arange(1.0, 10.0)
         x = x + torch.multinomial(weights, 8) - torch.multinomial(weights, 8, True)
         rows = torch.stack([x, x.flip(1), -x], 1) / 8

@@ -20,6 +20,12 @@ class Scale(nn.Module):
         return x * self.factor
 
 
+class Augmented(TensorDataset):
+    def __getitem__(self, index):
+        x, y = super().__getitem__(index)
+        return x + np.random.rand() - random.random() + 0.1 * torch.randn(6), y
+
+
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("fault")
@@ -29,7 +35,10 @@ def main():
     # No generator is seeded, and the first bias gets nothing but rounding for a gradient.
     features = torch.randn(48, 6) + torch.from_numpy(np.random.default_rng().random(6)).float()
     labels = torch.randint(3, (48,))
-    loader = DataLoader(TensorDataset(features, labels), batch_size=8, shuffle=True)
+    workers = 2 if options.fault == "none" else 0
+    loader = DataLoader(
+        Augmented(features, labels), batch_size=8, shuffle=True, num_workers=workers
+    )
     model = nn.Sequential(
         nn.Linear(6, 16), nn.BatchNorm1d(16), nn.Tanh(), Scale(), nn.Dropout(0.2), nn.Linear(16, 3)
     )

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from torchferry.checkpoints.state import read_state_dict
 from torchferry.verification.worker.wire import Array, Message
 
 # The spread added to a tensor that starts as a constant; the others get a share of their own.
@@ -40,5 +41,6 @@ def randomised(built: Message) -> dict[str, Array]:
 
 
 def read_weights(path: Path) -> dict[str, Array]:
-    with np.load(path, allow_pickle=False) as archive:
-        return {name: Array(archive[name]) for name in archive.files}
+    """A checkpoint's model, without the part that `torch.compile` adds to its keys."""
+    entries = read_state_dict(path).items()
+    return {name.replace("_orig_mod.", ""): Array(*entry) for name, entry in entries}

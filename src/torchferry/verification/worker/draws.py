@@ -61,7 +61,7 @@ class SharedDraws:
         return np.asarray(self._stream(NORMAL, shape).standard_normal(tuple(shape)))
 
     def cannot_share(self, name: str) -> None:
-        if self._lane() != INITIALISER:
+        if self.lane() != INITIALISER:
             self._unshared.setdefault(name, self.project.here())
 
     def take(self) -> Message:
@@ -72,7 +72,7 @@ class SharedDraws:
         return report
 
     def _stream(self, kind: int, shape: Sequence[int]) -> np.random.RandomState:
-        size, lane = int(np.prod(shape, dtype=np.int64)), self._lane()
+        size, lane = int(np.prod(shape, dtype=np.int64)), self.lane()
         key = (lane, kind, size % 2**32)
         self._counts[key] += 1
         if lane == USER:
@@ -80,7 +80,7 @@ class SharedDraws:
         # RandomState gives the same numbers in every version of NumPy.
         return np.random.RandomState([self._seed, *key, self._counts[key]])
 
-    def _lane(self) -> int:
+    def lane(self) -> int:
         """Which part of the framework is drawing, on behalf of the user's innermost line."""
         for frame in frames():
             code = frame.f_code

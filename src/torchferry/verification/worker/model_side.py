@@ -93,6 +93,12 @@ class ModelSide:
     def load(self, checkpoint: dict[str, Array]) -> Message:
         """The model's state after `load_state_dict`, which may rename or derive entries."""
         tensors = {name: self.framework.tensor(array) for name, array in checkpoint.items()}
+        wrapped = [
+            all(name.startswith("module.") for name in names)
+            for names in (tensors, self.model.state_dict())
+        ]
+        if wrapped == [True, False]:  # Saved through DataParallel.
+            tensors = {name.partition(".")[2]: tensor for name, tensor in tensors.items()}
         try:
             self.model.load_state_dict(tensors)
         except RuntimeError as error:

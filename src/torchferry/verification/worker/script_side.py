@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import collections
 import os
+import random
 import runpy
 import sys
 import weakref
 from typing import Any, Callable
 
+import numpy as np
+
 from .calls import Calls
+from .draws import LOADER
 from .frameworks import wrap
 from .session import Session
 from .values import nudged
@@ -52,6 +56,7 @@ class ScriptSide(Calls):
         for owner in self.framework.backward_owners():
             wrap(owner, "backward", self._backward)
         wrap(api, "save", self._save)
+        wrap(np.random, "seed", self._seed_numpy)
         if hasattr(sys, "addaudithook"):
             sys.addaudithook(self._audit)
         self.framework.hook_steps(self._before_step, self._after_step)
@@ -88,6 +93,15 @@ class ScriptSide(Calls):
         training = bool(self.framework.api.is_grad_enabled())
         self.inner_events[training] += 1
         return self.inner_events[training] <= MAX_INNER_EVENTS
+
+    def _seed_numpy(self, seed_numpy: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+        """Loaders' workers seed Python's generator alike on both sides, but not NumPy's."""
+        if self.on_own_thread() or self.session.draws.lane() != LOADER:
+            seed_numpy(*args, **kwargs)
+        else:
+            seed = random.getrandbits(31)
+            seed_numpy(seed)
+            self.session.draws.restart(seed)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):

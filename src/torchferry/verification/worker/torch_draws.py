@@ -91,8 +91,28 @@ def _cauchy(draws: SharedDraws, result: Any, given: dict[str, Any]) -> Any:
 
 
 def _geometric(draws: SharedDraws, result: Any, given: dict[str, Any]) -> Any:
-    unit = _unit(draws, result.shape, torch.float64)
+    unit = _unit(draws, result.shape, torch.promote_types(result.dtype, torch.float32))
     return torch.floor(torch.log1p(-unit) / math.log1p(-given["p"])) + 1
+
+
+def _gamma(draws: SharedDraws, result: Any, given: dict[str, Any]) -> Any:
+    """Marsaglia and Tsang's method: every element draws in every round, until all have a value."""
+    shape = _host(given["self"]).double()
+    d = shape + (shape < 1) - 1 / 3
+    values = torch.full_like(d, -1)
+    while ((values < 0) & (d > 0)).any():
+        noise = torch.from_numpy(draws.normal(d.shape))
+        cube = (1 + noise / (9 * d).sqrt()) ** 3
+        limit = noise**2 / 2 + d * (1 - cube + cube.log())
+        accepted = (1 - _unit(draws, d.shape, d.dtype)).log() < limit
+        values = torch.where((values < 0) & accepted, d * cube, values)
+    boost = (1 - _unit(draws, d.shape, d.dtype)) ** (1 / shape)
+    return torch.where(shape < 1, values * boost, values).clamp(min=torch.finfo(result.dtype).tiny)
+
+
+def _dirichlet(draws: SharedDraws, result: Any, given: dict[str, Any]) -> Any:
+    values, limits = _gamma(draws, result, given), torch.finfo(result.dtype)
+    return (values / values.sum(-1, keepdim=True)).clamp(limits.tiny, 1 - limits.eps / 2)
 
 
 FORMULAS: dict[str, Formula] = {
@@ -104,6 +124,8 @@ FORMULAS: dict[str, Formula] = {
     "multinomial": _categorical,
     "exponential_": _exponential,
     "cauchy_": _cauchy,
+    "_standard_gamma": _gamma,
+    "_sample_dirichlet": _dirichlet,
     "geometric_": _geometric,
     "log_normal_": lambda *arguments: _normal(*arguments).exp(),
 }
