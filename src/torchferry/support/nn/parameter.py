@@ -1,9 +1,11 @@
 """Parameters are the target's own."""
 
+import functools
 from typing import Any, Dict, Optional
 
 from .. import _backend as B
 from .._core import dtypes, views
+from .._core.devices import device_of, place
 
 
 def _rebuild(data: B.Tensor, requires_grad: bool) -> B.Tensor:
@@ -37,3 +39,37 @@ def Buffer(data: B.Tensor, *, persistent: bool = True) -> B.Tensor:
     buffer = views.detach(data)
     buffer._buffer_persists = persistent
     return buffer
+
+
+class UninitializedTensorMixin:
+    """Marks an empty tensor that a lazy layer will give its shape."""
+
+    def materialize(self: Any, shape: Any, device: Any = None, dtype: Any = None) -> None:
+        zeros = B.full(tuple(shape), 0, B.dtype(self) if dtype is None else dtypes.checked(dtype))
+        views.replace_data(self, place(zeros, device_of(self) if device is None else device))
+        self._is_lazy = False
+        if type(self) is UninitializedParameter:
+            self.__class__ = Parameter
+
+
+def _empty(device: Any, dtype: Any) -> B.Tensor:
+    return place(B.full((0,), 0, dtypes.or_default(dtype)), device)
+
+
+class UninitializedParameter(UninitializedTensorMixin, Parameter):
+    def __new__(cls, requires_grad: bool = True, device: Any = None, dtype: Any = None) -> Any:
+        return Parameter.__new__(cls, _empty(device, dtype), requires_grad)
+
+
+def UninitializedBuffer(
+    requires_grad: bool = False, device: Any = None, dtype: Any = None, persistent: bool = True
+) -> B.Tensor:
+    buffer = Buffer(_empty(device, dtype), persistent=persistent)
+    B.set_requires_grad(buffer, requires_grad)
+    buffer._is_lazy = True
+    buffer.materialize = functools.partial(UninitializedTensorMixin.materialize, buffer)
+    return buffer
+
+
+def is_lazy(param: Any) -> bool:
+    return isinstance(param, UninitializedTensorMixin) or getattr(param, "_is_lazy", False)

@@ -10,7 +10,7 @@ from ..._core.arguments import axis_of, count_of
 from ..._core.autocasting import autocasts
 from ..._core.kernels import kernel
 from ..._core.promotion import cast, computed_in_float32
-from ..._ops import pointwise
+from ..._ops import exponentials, pointwise
 from ..._ops.comparison import where
 from ..._ops.slicing import chunk
 from ..._ops.softmax import log_softmax as _log_softmax
@@ -93,7 +93,7 @@ def rrelu(
 def _elu(x: B.Tensor, alpha: float) -> B.Tensor:
     positive = require_floating(x, "elu") > 0
     # The branch not taken must stay finite, or its gradient would be NaN.
-    return where(positive, x, pointwise.expm1(where(positive, 0, x)) * alpha)
+    return where(positive, x, exponentials.expm1(where(positive, 0, x)) * alpha)
 
 
 def elu(input: B.Tensor, alpha: float = 1.0, inplace: bool = False) -> B.Tensor:
@@ -108,7 +108,7 @@ def celu(input: B.Tensor, alpha: float = 1.0, inplace: bool = False) -> B.Tensor
     if alpha == 0:
         raise RuntimeError("ZeroDivisionError: alpha cannot be 0 for CELU")
     positive = require_floating(input, "celu") > 0
-    curve = pointwise.expm1(where(positive, 0, input) / alpha) * alpha
+    curve = exponentials.expm1(where(positive, 0, input) / alpha) * alpha
     return finish(input, where(positive, input, curve), inplace)
 
 
@@ -142,7 +142,7 @@ def silu(input: B.Tensor, inplace: bool = False) -> B.Tensor:
 def _softplus(x: B.Tensor, beta: float, limit: float) -> B.Tensor:
     scaled = require_floating(x, "softplus") * beta
     is_linear = scaled > limit
-    return where(is_linear, x, pointwise.log1p(B.exp(where(is_linear, 0, scaled))) / beta)
+    return where(is_linear, x, exponentials.log1p(B.exp(where(is_linear, 0, scaled))) / beta)
 
 
 @autocasts
@@ -158,7 +158,7 @@ def mish(input: B.Tensor, inplace: bool = False) -> B.Tensor:
 @computed_in_float32
 def _logsigmoid(x: B.Tensor) -> B.Tensor:
     negative = require_floating(x, "logsigmoid") < 0
-    return where(negative, x, 0) - pointwise.log1p(B.exp(where(negative, x, -x)))
+    return where(negative, x, 0) - exponentials.log1p(B.exp(where(negative, x, -x)))
 
 
 def logsigmoid(input: B.Tensor) -> B.Tensor:
@@ -255,7 +255,7 @@ def gumbel_softmax(
     if eps != 1e-10:
         warnings.warn("`eps` parameter is deprecated and has no effect.", stacklevel=2)
     unit = draws.uniform(B.shape(logits), B.dtype(logits))
-    waits = -pointwise.log1p(-where(unit > 0, unit, 2.0**-24))
+    waits = -exponentials.log1p(-where(unit > 0, unit, 2.0**-24))
     soft = _softmax((logits - B.log(waits)) / tau, dim)
     if not hard or not B.ndim(soft):
         return soft

@@ -1,6 +1,5 @@
 """Lengths of vectors, and distances between them."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -10,31 +9,14 @@ from ..._core.arguments import broadcast, broadcast_shape
 from ..._core.autocasting import autocasts
 from ..._core.promotion import promote
 from ..._core.results import operation
-from ..._ops import pointwise, reductions
-from ..._ops.comparison import where
-from ._shared import at_least, require_floating, table, with_value
-
-
-def _norm(x: B.Tensor, p: float, dim: Any, keepdim: bool) -> B.Tensor:
-    """At the zero vector the gradient is zero, as in PyTorch."""
-    p = 2 if p == "fro" else p
-    size = pointwise.abs(require_floating(x, "norm"))
-    if math.isinf(p):
-        return (reductions.amax if p > 0 else reductions.amin)(size, dim, keepdim)
-    if p == 0:
-        return reductions.sum(pointwise.sign(size), dim, keepdim)
-    if p == 1:
-        return reductions.sum(size, dim, keepdim)
-    powers = size * size if p == 2 else where(size == 0, 0, size) ** p
-    total = reductions.sum(powers, dim, keepdim)
-    is_zero = total == 0
-    safe = where(is_zero, 1, total)
-    return where(is_zero, 0 if p > 0 else math.inf, B.sqrt(safe) if p == 2 else safe ** (1 / p))
+from ..._ops import reductions
+from ..._ops.norms import _vector_norm
+from ._shared import at_least, table, with_value
 
 
 @operation
 def normalize(input: B.Tensor, p: float = 2.0, dim: Any = 1, eps: float = 1e-12) -> B.Tensor:
-    return input / at_least(_norm(input, p, dim, True), eps)
+    return input / at_least(_vector_norm(input, 2 if p == "fro" else p, dim, True), eps)
 
 
 @autocasts
@@ -42,7 +24,7 @@ def cosine_similarity(x1: B.Tensor, x2: B.Tensor, dim: int = 1, eps: float = 1e-
     shape = broadcast_shape(B.shape(x1), B.shape(x2))
 
     def direction(x: B.Tensor) -> B.Tensor:
-        length = _norm(x, 2, dim, True)
+        length = _vector_norm(x, 2, dim, True)
         # PyTorch applies the lower bound unseen by the gradient.
         return x / B.where(length < eps, with_value(length, at_least(length, eps)), length)
 
@@ -53,7 +35,7 @@ def cosine_similarity(x1: B.Tensor, x2: B.Tensor, dim: int = 1, eps: float = 1e-
 def pairwise_distance(
     x1: B.Tensor, x2: B.Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False
 ) -> B.Tensor:
-    return _norm(x1 - x2 + float(eps), p, -1, keepdim)
+    return _vector_norm(x1 - x2 + float(eps), p, -1, keepdim)
 
 
 @autocasts
@@ -63,4 +45,4 @@ def pdist(input: B.Tensor, p: float = 2) -> B.Tensor:
     first, second = (
         B.take(input, 0, table(rows)) for rows in np.triu_indices(B.shape(input)[0], 1)
     )
-    return _norm(first - second, p if B.shape(input)[1] else 1, 1, False)
+    return _vector_norm(first - second, p if B.shape(input)[1] else 1, 1, False)

@@ -8,7 +8,7 @@ from ... import _backend as B
 from ..._core.arguments import broadcast_shape, is_tensor
 from ..._core.autocasting import autocasts
 from ..._core.promotion import cast
-from ..._ops import pointwise, reductions
+from ..._ops import exponentials, pointwise, reductions
 from ..._ops.comparison import where
 from .._reduction import _chosen, get_enum
 from ._shared import any_true, at_least, require_floating, with_value
@@ -29,7 +29,7 @@ def _difference(x: B.Tensor, target: B.Tensor) -> B.Tensor:
         broadcast_shape(B.shape(x), B.shape(target))
         warnings.warn(
             f"Using a target size ({list(B.shape(target))}) that is different to the input size "
-            f"({list(B.shape(x))}). This will likely lead to incorrect results due to broadcasting.",
+            f"({list(B.shape(x))}). Broadcasting will likely give incorrect results.",
             stacklevel=3,
         )
     return x - target
@@ -129,7 +129,7 @@ def binary_cross_entropy(
         if any_true(~((values >= 0) & (values <= 1))):
             raise RuntimeError(f"all elements of {name} should be between 0 and 1")
     p = B.detach(input)
-    loss = (target - 1) * at_least(pointwise.log1p(-p), -100) - target * at_least(B.log(p), -100)
+    loss = (target - 1) * at_least(exponentials.log1p(-p), -100) - target * at_least(B.log(p), -100)
     if B.requires_grad(input):
         # The logarithms are bounded, yet a saturated input still has PyTorch's gradient.
         slope = (input - target) / at_least(input * (1 - input), 1e-12)
@@ -171,7 +171,7 @@ def kl_div(
     if log_target:
         loss = B.exp(target) * (target - input)
     else:
-        loss = pointwise.xlogy(target, target) - target * input
+        loss = exponentials.xlogy(target, target) - target * input
     reduction = _chosen(size_average, reduce, reduction)
     if reduction == "batchmean":
         return reductions.sum(loss) / (B.shape(input) or (1,))[0]

@@ -1,6 +1,6 @@
 """Normalisation."""
 
-from typing import Any, Optional, Sequence, Tuple
+from typing import Any, Callable, Optional, Sequence, Tuple
 
 from ... import _backend as B
 from ..._core import dtypes, views
@@ -219,11 +219,8 @@ def rms_norm(
 
 
 @computed_in_float32
-def _local_response(
-    x: B.Tensor, size: int, before: int, alpha: float, beta: float, k: float
-) -> Any:
-    """Each window over the channels reaches `before` channels back."""
-    squares = pad(x * x, (0, 0) * (B.ndim(x) - 2) + (before, size - 1 - before))
+def _local_response(x: B.Tensor, size: int, alpha: float, beta: float, k: float) -> Any:
+    squares = pad(x * x, (0, 0) * (B.ndim(x) - 2) + (size // 2, (size - 1) // 2))
     channels = B.shape(x)[1]
     total = sum(B.take_range(squares, 1, start, start + channels) for start in range(size))
     return x / (total * (alpha / size) + k) ** beta
@@ -234,4 +231,24 @@ def local_response_norm(
 ) -> B.Tensor:
     if B.ndim(input) < 3:
         raise ValueError(f"Expected 3D or higher dimensionality input (got {B.ndim(input)})")
-    return _local_response(input, size, size // 2, alpha, beta, k)
+    return _local_response(input, size, alpha, beta, k)
+
+
+def _shared_batch_norm(
+    x: B.Tensor,
+    add_up: Callable[[B.Tensor], B.Tensor],
+    running: Tuple[_Optional, _Optional],
+    affine: Tuple[_Optional, _Optional],
+    momentum: float,
+    eps: float,
+) -> B.Tensor:
+    """Batch normalisation in training, where `add_up` sums a tensor over all the processes."""
+    wide, axes = _widened(x), [0, *range(2, B.ndim(x))]
+    own_count = B.full((1,), B.shape(x)[0] * product(B.shape(x)[2:]), B.dtype(wide))
+    count = float(B.to_numpy(add_up(own_count))[0])
+    mean = add_up(B.reduce_sum(wide, axes, True)) / count
+    centred = wide - mean
+    variance = add_up(B.reduce_sum(centred * centred, axes, True)) / count
+    _track(running[0], mean, momentum)
+    _track(running[1], variance, momentum, count / max(count - 1, 1))
+    return cast(_scaled_by_channel(centred / B.sqrt(variance + eps), *affine), B.dtype(x))

@@ -3,5 +3,7 @@
 from .algebra import *
 from .axes import *
 from .movement import *
+from .neural import *
 from .pointwise import *
+from .spatial import *
 from .training import *

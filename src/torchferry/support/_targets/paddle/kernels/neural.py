@@ -1,0 +1,141 @@
+"""Kernels for `nn.functional`: activations, dense maps, normalisation and look-ups."""
+
+import functools
+from typing import Any, Callable
+
+import paddle
+from paddle import _C_ops as C
+
+from ..coverage import any_dtype
+from ..tensors import detach, full
+
+_FLOATS = {id(d) for d in (paddle.float16, paddle.bfloat16, paddle.float32, paddle.float64)}
+
+
+def _on_floats(op: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Declines unless the first argument is floating point and not empty."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        covered = any_dtype(op)(function)
+
+        @functools.wraps(function)
+        def run(x: Any, *rest: Any) -> Any:
+            dtype = x.dtype
+            if id(dtype) not in _FLOATS or 0 in x.shape:
+                return NotImplemented
+            return function(x, *rest) if dtype is paddle.float32 else covered(x, *rest)
+
+        return run
+
+    return decorate
+
+
+def _activation(op: str) -> Callable[..., Any]:
+    return _on_floats(op)(lambda *arguments: getattr(C, op)(*arguments))
+
+
+relu = _activation("relu")
+leaky_relu = _activation("leaky_relu")
+hardtanh = _activation("hardtanh")
+elu = _activation("elu")
+gelu = _activation("gelu")
+silu = _activation("silu")
+softplus = _activation("softplus")
+logsigmoid = _activation("logsigmoid")
+hardswish = _activation("hardswish")
+
+
+@_on_floats("hardsigmoid")
+def hardsigmoid(x: Any) -> Any:
+    return C.hardsigmoid(x, 1 / 6, 0.5) if x.dtype is paddle.float32 else NotImplemented
+
+
+@_on_floats("dropout")
+def drop_elements(x: Any, p: float) -> Any:
+    return C.dropout(x, None, p, False, "upscale_in_train", 0, False)
+
+
+@_on_floats("matmul")
+def linear(x: Any, weight: Any, bias: Any) -> Any:
+    shape = weight.shape
+    if len(shape) != 2 or 0 in shape or x.shape[-1:] != shape[1:]:
+        return NotImplemented
+    result = C.matmul(x, weight, False, True)
+    return result if bias is None else C.add(result, bias)
+
+
+@_on_floats("matmul")
+def row_products(x: Any, y: Any) -> Any:
+    return NotImplemented if 0 in y.shape else C.matmul(x, y, False, True)
+
+
+def _statistics_dtype(x: Any) -> Any:
+    return paddle.float64 if x.dtype is paddle.float64 else paddle.float32
+
+
+def _as_statistic(vector: Any, x: Any, missing: float) -> Any:
+    """Paddle's normalisation wants both weight and bias, and never in half precision."""
+    dtype = _statistics_dtype(x)
+    if vector is None:
+        return full(x.shape[1:2], missing, dtype)
+    return vector if vector.dtype is dtype else C.cast(vector, dtype)
+
+
+def _batch_norm(x: Any, mean: Any, variance: Any, affine: Any, eps: float, training: bool) -> Any:
+    if x.ndim > 5 or not 0 < eps <= 1e-3:  # Paddle's limits.
+        return NotImplemented
+    weight, bias = _as_statistic(affine[0], x, 1.0), _as_statistic(affine[1], x, 0.0)
+    mean, variance = _as_statistic(mean, x, 0.0), _as_statistic(variance, x, 0.0)
+    # At momentum 0 the running statistics become the batch's own. With `is_test` off and global
+    # statistics on, they are only read, and the result still has a gradient.
+    return C.batch_norm(
+        x, mean, variance, weight, bias, False, 0.0, eps, "NCHW", not training, False
+    )[:3]
+
+
+@_on_floats("batch_norm")
+def batch_norm_training(x: Any, weight: Any, bias: Any, eps: float) -> Any:
+    return _batch_norm(x, None, None, (weight, bias), eps, True)
+
+
+@_on_floats("batch_norm")
+def batch_norm_inference(
+    x: Any, mean: Any, variance: Any, weight: Any, bias: Any, eps: float
+) -> Any:
+    if not (mean.stop_gradient and variance.stop_gradient):
+        mean, variance = detach(mean), detach(variance)
+    parts = _batch_norm(x, mean, variance, (weight, bias), eps, False)
+    return parts if parts is NotImplemented else parts[0]
+
+
+@_on_floats("layer_norm")
+def layer_norm(x: Any, first: int, weight: Any, bias: Any, eps: float) -> Any:
+    given = [vector for vector in (weight, bias) if vector is not None]
+    if not 0 < eps <= 1e-3 or any(vector.dtype is not x.dtype for vector in given):
+        return NotImplemented
+    if first == 0 or (first < x.ndim - 1 and given):
+        weight, bias = (None if v is None else C.reshape(v, [-1]) for v in (weight, bias))
+    if first == 0:
+        return C.squeeze(C.layer_norm(C.unsqueeze(x, [0]), weight, bias, eps, 1), [0])
+    return C.layer_norm(x, weight, bias, eps, first)
+
+
+@_on_floats("embedding")
+def look_up(weight: Any, index: Any) -> Any:
+    if not index.ndim or 0 in index.shape:
+        return NotImplemented
+    try:
+        return C.embedding(index, weight, -1, False)
+    except ValueError:
+        return NotImplemented  # Common code names the index that is out of range.
+
+
+@_on_floats("nll_loss")
+def class_scores(scores: Any, classes: Any) -> Any:
+    if scores.ndim not in (2, 4):
+        return NotImplemented
+    try:
+        # The index to ignore is one that no class has.
+        return C.scale(C.nll_loss(scores, classes, None, 2**31 - 1, "none")[0], -1.0, 0.0, True)
+    except ValueError:
+        return NotImplemented
