@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -40,9 +41,9 @@ class Worker:
         try:
             self.version = json.loads(self._child.stdout.readline())
         except ValueError:
-            # A traceback's frames are indented, and say nothing to the user.
-            lines = [line for line in self.stop().splitlines() if line[:1].isalpha()]
-            log = "\n".join(line for line in lines[-3:] if not line.startswith("Traceback"))
+            lines = self.stop().strip().splitlines()
+            errors = [line for line in lines if re.match(r"[\w.]*Error: ", line)]
+            log = "".join((errors or lines)[-1:])
             raise TorchferryError(
                 f"the target did not start under {self._command[0]}. Check that it is installed"
                 f" there and has the device, or choose an interpreter with --python.\n{log}"
