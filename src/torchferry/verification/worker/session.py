@@ -30,7 +30,7 @@ class Session:
         self.project = Project(self.job["root"], self.job["support"])
         self.draws = SharedDraws(self.project)
         kind = FRAMEWORKS[self.job["target"]] if self.job["target"] else PyTorch
-        if self.job["port_target"] == "npu":
+        if self.job.get("port_target") == "npu":
             kind = NpuPort if self.job["target"] else NpuOriginal
         self.framework = kind(self.job, self.project, self.draws)
 
