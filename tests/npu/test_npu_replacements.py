@@ -195,36 +195,40 @@ def test_grouped_products_against_the_formula(ranks, scaling):
 
 
 def test_casts_keep_dtypes_writes_and_gradients():
-    x = scales(2, 2).double().requires_grad_()
-    result = support.computed_in("float32", x.matmul, "float64")(x)
-    assert result.dtype is torch.float64 and torch.equal(result, (x.float() @ x.float()).double())
-    close(*(torch.autograd.grad(each.sum(), x)[0] for each in (result, x @ x)))
-    values, indices = support.computed_in("float32", torch.max, "float64")(x, 0)
-    assert (values.dtype, indices.dtype) == (torch.float64, torch.int64)
+    x = scales(2, 2).bfloat16().requires_grad_()
+    result = support.computed_in("float32", x.matmul, "bfloat16")(x)
+    torch.testing.assert_close(result, (x.float() @ x.float()).bfloat16(), rtol=0, atol=0)
+    torch.testing.assert_close(*(torch.autograd.grad(each.sum(), x) for each in (result, x @ x)))
+    values, indices = support.computed_in("float32", torch.max, "bfloat16")(x, 0)
+    assert (values.dtype, indices.dtype) == (torch.bfloat16, torch.int64)
     small = [torch.tensor([2, 3], dtype=torch.int8)]
     support.computed_in("int32", torch._foreach_pow_, "int8")(small, 2)
     assert small[0].tolist() == [4, 9]
-    assert (
-        support.computed_in("float32", torch.add, "bfloat16")(x.bfloat16(), x.float()).dtype is F32
-    )
-    with pytest.raises(OverflowError):
-        support.computed_in("int32", torch._foreach_add, "int64")([torch.tensor([2**40])], 1)
+    assert support.computed_in("float32", torch.add, "bfloat16")(x, x.float()).dtype is F32
 
 
-def test_a_port_with_replacements_and_casts_runs_from_anywhere(tmp_path):
+ON_THE_STAND_IN = """
+import runpy, sys
+from torchferry.verification.worker import npu_stand_in
+kernels = npu_stand_in.install()
+runpy.run_path(sys.argv[1])
+"""
+
+
+def test_a_port_narrows_on_the_device_only_and_never_wraps_round(tmp_path):
     source = """
         import torch
         from torch import _foreach_tanh_ as squash
-        xs = [torch.zeros(2, dtype=torch.float64)]
-        squash(xs)
-        ys = torch._foreach_add(xs, 1)
-        print(ys[0].dtype, torch._foreach_norm(xs)[0].dtype)
+        for device in ("cpu", "cuda"):
+            xs = [torch.zeros(2, dtype=torch.float64, device=device)]
+            squash(xs)
+            [y] = torch._foreach_add(xs, 2.0**24 + 1)
+            print(y.dtype, y[0].item())
+        torch._foreach_add([torch.tensor([2**40], dtype=torch.int64).cuda()], 1)
     """
     text, findings = port_to_npu(tmp_path, source, chip="950DT")
     assert "ferry.foreach_tanh_(xs)" in text and len(with_code(findings, "npu-precision")) == 2
-    # The real package needs Ascend's drivers, and this port only imports it.
-    (tmp_path / "port" / "torch_npu.py").touch()
-    run = subprocess.run(
-        [sys.executable, tmp_path / "port" / "main.py"], capture_output=True, text=True
-    )
-    assert run.stdout == "torch.float64 torch.float64\n", run.stderr
+    command = [sys.executable, "-c", ON_THE_STAND_IN, tmp_path / "port" / "main.py"]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert run.stdout == "torch.float64 16777217.0\ntorch.float64 16777216.0\n", run.stderr
+    assert "OverflowError" in run.stderr

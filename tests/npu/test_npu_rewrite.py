@@ -57,6 +57,7 @@ args.cuda, args.is_cuda, config["cuda"], {"cuda": True}, getattr(args, "cuda", F
 self.is_cuda = on; a = self.is_cuda
 b"cuda"  # torch.cuda.init(), "cuda"
 torch.amp.GradScaler("cpu")
+{"cuda": "nccl", "npu": "hccl"}
 """
 
 

@@ -39,6 +39,7 @@ for length in (3, 5, 4):
     scaler.step(optimizer)
     scaler.update()
     torch.cuda.synchronize()
+    assert not torch.accelerator.is_available() or loss.is_cuda
     print(loss)
 """
 

@@ -27,7 +27,7 @@ NEWEST_CHIP = "950DT"
 _NAMES_SHOWN = 60
 # These have dtype lists too, but run no kernel.
 _ONLY_LOOKS = re.compile(
-    r"\.(is_\w+|dim|size|numel|stride|ndimension|nelement|element_size|numpy|cpu)$"
+    r"\.(is_\w+|dim|size|numel|stride|ndimension|nelement|element_size|numpy|cpu|item|tolist)$"
 )
 _ADVICE = {
     "torch.nn.DataParallel": "Use DistributedDataParallel with the hccl backend.",

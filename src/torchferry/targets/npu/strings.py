@@ -108,6 +108,9 @@ class _Strings:
         match parent:
             case ast.Dict(keys=keys) if node in keys:
                 return _is_by_device(parent)
+            case ast.Dict(keys=keys, values=values) if text == "nccl":
+                key = keys[values.index(node)]
+                return getattr(key, "value", None) != "cuda" or _is_by_device(parent)
             case ast.Subscript(value=owner) if owner is not node:
                 return getattr(owner, "id", "") == "Literal" or (
                     self._has_device_keys and not holds_settings(owner)

@@ -102,6 +102,7 @@ def install() -> list[Any]:
     kernels = npu_tensors.register_kernels()
     _route_around_the_allocator()
     _disable_scaling()
+    _offer_as_accelerator()
     torch.autograd.set_multithreading_enabled(False)
     npu_tensors.NpuMode().__enter__()
     return kernels
@@ -141,4 +142,17 @@ def _route_around_the_allocator() -> None:
     torch.Tensor.pin_memory = lambda self, device=None: self
     torch.Tensor.record_stream = lambda self, stream: None
     torch.Generator = Generator
-    torch.accelerator.is_available = lambda: False  # Or PyTorch would ask for streams of its own.
+
+
+def _offer_as_accelerator() -> None:
+    """To the user's code only: PyTorch's own would go on to ask for streams and pinned memory."""
+
+    def is_user() -> bool:
+        return not sys._getframe(2).f_globals.get("__name__", "").startswith("torch.")
+
+    torch.accelerator.is_available = lambda: is_user()
+    torch.accelerator.current_accelerator = lambda check_available=False: (
+        torch.device("npu") if is_user() or not check_available else None
+    )
+    for name in ("synchronize", "set_device_index", "set_device_idx", "empty_cache"):
+        setattr(torch.accelerator, name, functools.partial(_answer, None))

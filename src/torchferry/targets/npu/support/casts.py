@@ -13,7 +13,7 @@ def computed_in(name: str, function: Callable[..., Any], instead_of: str) -> Cal
     """`function`, with operands cast from one named dtype to the other, and results cast back.
 
     A call that mixes dtypes, or runs under autocast, is left alone: its result's dtype is
-    PyTorch's to choose.
+    PyTorch's to choose. Nothing is narrowed on the CPU, which has no need of it.
     """
 
     dtype, original = getattr(torch, name), getattr(torch, instead_of)
@@ -27,6 +27,8 @@ def computed_in(name: str, function: Callable[..., Any], instead_of: str) -> Cal
         tensors = _tensors([args, list(kwargs.values())])
         peers = {t.dtype for t in tensors if _is_inexact(t.dtype) or not _is_inexact(original)}
         if peers != {original} or _autocasts(tensors[0].device.type):
+            return function(*args, **kwargs)
+        if dtype.itemsize < original.itemsize and tensors[0].device.type == "cpu":
             return function(*args, **kwargs)
         if not _is_inexact(dtype):
             _check_range(tensors, dtype)
