@@ -78,7 +78,6 @@ from .serialization import load, save
 # fmt: off
 from ._ops.foreach import (  # isort: skip
     _chunk_cat, _foreach_clone,
-    _chunk_cat,
     _foreach_abs, _foreach_abs_, _foreach_acos, _foreach_acos_, _foreach_add, _foreach_add_,
     _foreach_addcdiv, _foreach_addcdiv_, _foreach_addcmul, _foreach_addcmul_, _foreach_asin,
     _foreach_asin_, _foreach_atan, _foreach_atan_, _foreach_ceil, _foreach_ceil_,

@@ -4,9 +4,9 @@ import string
 from typing import Any, Dict, List, NamedTuple, Sequence, Set, Tuple
 
 from .. import _backend as B
-from .._core import dtypes
 from .._core.arguments import product
-from .._core.promotion import cast, promote
+from .._core.promotion import promote
+from .reductions import sum as _sum
 from .reshaping import permute
 from .shorthand import merged_last, permuted
 
@@ -71,7 +71,7 @@ def _keeping(term: _Term, wanted: Set[_Label]) -> _Term:
     if not axes:
         return term
     kept = [label for label in term.labels if label in wanted]
-    return _Term(B.reduce_sum(term.tensor, axes, False), kept)
+    return _Term(_sum(term.tensor, axes), kept)
 
 
 def _without_broadcasts(term: _Term, other: _Term) -> _Term:
@@ -95,7 +95,7 @@ def _contract(left: _Term, right: _Term, needed: Set[_Label]) -> _Term:
     rows = [label for label in left.labels if label not in right.labels]
     columns = [label for label in right.labels if label not in left.labels]
     result = (B.matmul if summed else B.multiply)(
-        left.grouped(batch, rows, summed), right.grouped(batch, summed, columns)
+        *promote(left.grouped(batch, rows, summed), right.grouped(batch, summed, columns))
     )
     labels = batch + rows + columns
     return _Term(B.reshape(result, [sizes[label] for label in labels]), labels)
@@ -122,10 +122,7 @@ def einsum(*args: Any) -> B.Tensor:
     result = terms[0]
     for position in range(1, len(terms)):
         result = _contract(result, terms[position], set(output).union(*inputs[position + 1 :]))
-    if len(terms) == 1:
-        if set(result.labels) == set(output) and len(inputs[0]) == len(output):
-            return permute(operands[0], [result.labels.index(label) for label in output])
-        if dtypes.kind_of(result.tensor) <= dtypes.INTEGER and len(result.labels) > len(output):
-            result = _Term(cast(result.tensor, dtypes.int64), result.labels)
+    if len(terms) == 1 and len(inputs[0]) == len(output):
+        return permute(operands[0], [inputs[0].index(label) for label in output])
     result = _keeping(result, set(output))
     return B.compact(permuted(result.tensor, [result.labels.index(label) for label in output]))

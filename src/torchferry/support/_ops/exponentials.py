@@ -5,6 +5,7 @@ from typing import Any, Optional
 
 from .. import _backend as B
 from .._core import dtypes
+from .._core.errors import refuse
 from .._core.kernels import kernel
 from .._core.promotion import (
     as_operand,
@@ -113,6 +114,8 @@ def float_power(input: Any, exponent: Any) -> B.Tensor:
 
 @computed_in_float32
 def _logaddexp(x: B.Tensor, y: B.Tensor, scale: float) -> B.Tensor:
+    if not is_floating(x):
+        refuse("torch.logaddexp", "it is not ported for complex input. Write log(exp(a) + exp(b)).")
     first = x >= y
     high, low = B.where(first, x, y), B.where(first, y, x)
     gap = choose(isinf(x) & (x == y), 0, low - high)

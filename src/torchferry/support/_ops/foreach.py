@@ -10,7 +10,6 @@ from .._tensor.table import function_named
 from .joining import cat
 from .norms import _vector_norm
 from .reductions import amax
-from .shorthand import padded
 
 _Tensors = Sequence[B.Tensor]
 
@@ -108,24 +107,10 @@ def _foreach_copy_(tensors: _Tensors, src: _Tensors, non_blocking: bool = False)
     return tensors
 
 
-@operation
-def _chunk_cat(tensors: _Tensors, dim: int, num_chunks: int) -> B.Tensor:
-    """Pads each tensor to whole chunks, and joins the matching chunks, flattened."""
-    axis, parts = axis_of(dim, B.ndim(tensors[0])), []
-    for x in tensors:
-        even = padded(x, axis, 0, -B.shape(x)[axis] % num_chunks)
-        shape = B.shape(even)
-        parts.append(
-            B.reshape(even, (*shape[:axis], num_chunks, product(shape[axis:]) // num_chunks))
-        )
-    return B.concat(parts, axis + 1)
-
-
 def _foreach_zero_(tensors: _Tensors) -> _Tensors:
     return _foreach_copy_(tensors, [B.full((), 0, B.dtype(x)) for x in tensors])
 
 
-@operation
 @operation
 def _chunk_cat(tensors: _Tensors, dim: int, num_chunks: int) -> B.Tensor:
     """Pads each tensor to split evenly along `dim`, and joins the chunks of the same number."""

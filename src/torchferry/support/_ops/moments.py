@@ -7,6 +7,7 @@ from .._core import dtypes
 from .._core.arguments import count_of
 from .._core.promotion import cast, computed_in_float32, floating
 from .._core.results import operation
+from .complexes import conj
 from .pointwise import clamp
 from .reductions import _mean, _reduced_count, mean
 from .shorthand import (
@@ -86,7 +87,9 @@ def cov(
     total = B.reduce_sum(weights, [0], False)
     centred = x - B.reduce_sum(x * weights, [1], True) / total
     lost = 1 if aweights is None else B.reduce_sum(weights * reliability, [0], False) / total
-    result = B.matmul(centred, transposed(centred * weights)) / clamp(total - lost * correction, 0)
+    result = B.matmul(centred, conj(transposed(centred * weights))) / clamp(
+        total - lost * correction, 0
+    )
     return B.reshape(result, ()) if B.shape(x)[0] == 1 else result
 
 

@@ -9,10 +9,11 @@ from .._core.errors import refuse
 from .._core.kernels import kernel, no_kernel
 from .._core.promotion import as_operand, cast
 from .._core.results import named_result, operation
+from .._ops.complexes import conj, real
 from .._ops.conversion import finfo
 from .._ops.gathering import take_along_dim
 from .._ops.pointwise import isfinite, maximum
-from .._ops.rearranging import _main_diagonal, diag_embed
+from .._ops.rearranging import _diagonal_numbers, _main_diagonal, diag_embed
 from .._ops.reductions import amax
 from .._ops.reductions import sum as _sum
 from .._ops.shorthand import (
@@ -21,12 +22,14 @@ from .._ops.shorthand import (
     filled_like,
     holds_anywhere,
     insert_axis,
+    is_complex_valued,
     padded,
     transposed,
 )
 from .._ops.sorting import argsort
 from .basics import (
     LinAlgError,
+    _adjoint,
     _check_matrices,
     _hermitian_from,
     _identity,
@@ -34,7 +37,7 @@ from .basics import (
     _ratio,
     _with_backward,
 )
-from .elimination import _compact_transpose, _is_vector_case
+from .elimination import _compact_transpose, _is_vector_case, solve
 from .reflections import qr
 
 _Svd = named_result("linalg_svd", "U S Vh")
@@ -184,10 +187,24 @@ def _general_eigenpairs(a: B.Tensor) -> Tuple[B.Tensor, B.Tensor]:
 def eig(input: B.Tensor) -> Any:
     _check_matrices("linalg.eig", input, square=True)
     _check_finite("linalg.eig", input)
-    if count_of(input):
-        return _Eig(*_general_eigenpairs(input))
-    vectors = cast(input, dtypes.complex_of(B.dtype(input)))
-    return _Eig(_main_diagonal(vectors), B.clone(vectors))
+    if not count_of(input):
+        vectors = cast(input, dtypes.complex_of(B.dtype(input)))
+        return _Eig(_main_diagonal(vectors), B.clone(vectors))
+    values, v = _general_eigenpairs(B.detach(input))
+
+    def backward(dvalues: B.Tensor, dv: B.Tensor) -> B.Tensor:
+        size, vh = B.shape(v)[-1], _adjoint(v)
+        # Each vector keeps unit length, so only the part of `dv` across it counts.
+        across = vh @ (dv - v * real(_column_dots(conj(v), dv)))
+        inner = B.where(
+            _diagonal_numbers(size, size) == 0,
+            diag_embed(dvalues),
+            _ratio(across, conj(_gaps(values))),
+        )
+        grad = solve(vh, inner @ vh)
+        return grad if is_complex_valued(input) else real(grad)
+
+    return _Eig(*_with_backward([values, v], backward, input))
 
 
 @operation

@@ -23,7 +23,7 @@ subtract = _plain("subtract")
 multiply = _plain("multiply")
 divide = _plain("divide")
 floor_divide = _plain("floor_divide")
-power = _plain("elementwise_pow")
+_power = _plain("elementwise_pow")
 equal = _comparison("equal")
 less = _comparison("less_than")
 less_equal = _comparison("less_equal")
@@ -40,6 +40,15 @@ cos = _plain("cos")
 atan = _plain("atan")
 tanh = _plain("tanh")
 erf = _plain("erf")
+
+
+def power(x: Any, y: Any) -> Any:
+    if "COMPLEX" not in x.dtype.name:
+        return _power(x, y)
+    # The kernel's gradient leaves out a conjugate.
+    is_zero = equal(x, full((), 0, x.dtype))
+    regular = exp(multiply(y, log(where(is_zero, full((), 1, x.dtype), x))))
+    return where(is_zero, _power(detach(x), detach(y)), regular)
 
 
 @any_dtype("sqrt")

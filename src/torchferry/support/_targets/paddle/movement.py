@@ -83,8 +83,14 @@ def put_rows(x: Any, index: Any, rows: Any) -> Any:
     return take(concat([x, rows], 0), 0, C.scatter(arange(count), index, sources, True))
 
 
-@any_dtype("scatter_nd_add")
 def add_rows(x: Any, index: Any, rows: Any) -> Any:
+    if "COMPLEX" in x.dtype.name:
+        return C.as_complex(_add_real_rows(C.as_real(compact(x)), index, C.as_real(compact(rows))))
+    return _add_real_rows(x, index, rows)
+
+
+@any_dtype("scatter_nd_add")
+def _add_real_rows(x: Any, index: Any, rows: Any) -> Any:
     if 0 in rows.shape:
         return clone(x)
     return C.scatter_nd_add(compact(x), C.unsqueeze(index, [1]), rows)

@@ -52,6 +52,8 @@ def pivoted_lu(a: Any) -> Any:
 
 @_on_real_matrices
 def substitute(a: Any, b: Any, upper: bool, unit: bool) -> Any:
+    if unit:  # The kernel would give the unread diagonal a gradient.
+        a = C.triu(a, 1) if upper else C.tril(a, -1)
     return C.triangular_solve(*_both_or_neither(a, b), upper, False, unit)
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any, Sequence
 
+import paddle
 from paddle import _C_ops as C
 
 from ..coverage import any_dtype
@@ -54,9 +55,8 @@ def _is_sound(x: Any, index: Any) -> bool:
     return is_traced(index) or not index.place.is_cpu_place() or C.min(index, [], False).item() >= 0
 
 
-@any_dtype("take_along_axis")
 def take_along(x: Any, axis: int, index: Any) -> Any:
-    if not _is_sound(x, index):
+    if not (x.dtype is paddle.float32 or x.dtype is paddle.int64) or not _is_sound(x, index):
         return NotImplemented
     return C.take_along_axis(compact(x), compact(index), axis)
 
