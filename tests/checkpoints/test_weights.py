@@ -68,11 +68,12 @@ def test_npz_widens_what_numpy_lacks_and_says_so(tmp_path):
 
 
 NATIVE_LOADERS = {
-    ".pdparams": "import paddle; state = paddle.load(path); read = lambda x: x.astype('float64').numpy()",
-    ".ckpt": "import mindspore; state = mindspore.load_checkpoint(path); read = lambda x: x.asnumpy().astype('float64')",
+    ".pdparams": "from paddle import load; read = lambda x: x.astype('float64').numpy()",
+    ".ckpt": "from mindspore import load_checkpoint as load; read = lambda x: x.asnumpy()",
 }
 REPORT = """
-print(json.dumps({k: [str(x.dtype).lower(), list(x.shape), read(x).tolist()] for k, x in state.items()}))
+describe = lambda x: [str(x.dtype).lower(), list(x.shape), read(x).astype(float).tolist()]
+print(json.dumps({name: describe(x) for name, x in load(path).items()}))
 """
 
 

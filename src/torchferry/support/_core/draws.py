@@ -8,6 +8,7 @@ import numpy as np
 from .. import _backend as B
 from . import dtypes
 from .promotion import as_operand, cast
+from .random_state import restore_state, state_tensor
 
 # `verify` sets this, to give both sides the same numbers. Its `uniform(shape)` and
 # `normal(shape)` return float64 arrays.
@@ -23,7 +24,7 @@ class Generator:
 
     def manual_seed(self, seed: int) -> "Generator":
         self._seed = int(seed)
-        self._stream = np.random.RandomState(np.random.MT19937(self._seed % 2**64))
+        self._stream = np.random.RandomState(self._seed % 2**32)  # The bits that PyTorch's gives.
         return self
 
     def seed(self) -> int:
@@ -33,10 +34,10 @@ class Generator:
         return self._seed
 
     def get_state(self) -> Any:
-        return self._stream.get_state()
+        return state_tensor(self._stream.get_state())
 
     def set_state(self, state: Any) -> "Generator":
-        self._stream.set_state(state)
+        restore_state(state, self._stream.set_state, self.manual_seed)
         return self
 
     def uniform(self, shape: Sequence[int]) -> np.ndarray:
@@ -44,6 +45,15 @@ class Generator:
 
     def normal(self, shape: Sequence[int]) -> np.ndarray:
         return self._stream.standard_normal(tuple(shape))
+
+    def permutation(self, count: int) -> np.ndarray:
+        """PyTorch's own for this seed, so that a seeded split holds out the same samples."""
+        order = list(range(count))
+        words = self._stream.randint(2**32, size=max(count - 1, 0), dtype=np.uint32)
+        for here, word in enumerate(words.tolist()):
+            there = here + word % (count - here)
+            order[here], order[there] = order[there], order[here]
+        return np.array(order, np.int64)
 
 
 class _DefaultGenerator(Generator):
@@ -59,10 +69,10 @@ class _DefaultGenerator(Generator):
         return self
 
     def get_state(self) -> Any:
-        return B.random_state()
+        return state_tensor(B.random_state())
 
     def set_state(self, state: Any) -> Generator:
-        B.set_random_state(state)
+        restore_state(state, B.set_random_state, self.manual_seed)
         return self
 
 
@@ -97,6 +107,8 @@ def integers(low: int, high: int, shape: Sequence[int], generator: Stream = None
 
 
 def permutation(count: int, generator: Stream = None) -> B.Tensor:
+    if source is None and generator is not None and generator is not default_generator:
+        return B.from_numpy(generator.permutation(count))
     return B.argsort(_draw("uniform", (count,), dtypes.float64, generator), 0)
 
 

@@ -47,11 +47,15 @@ def seed(value: int) -> None:
 
 
 def random_state() -> Any:
-    return paddle.get_rng_state()
+    return [state.__getstate__() for state in paddle.get_rng_state()]
 
 
 def set_random_state(state: Any) -> None:
-    paddle.set_rng_state(state)
+    kind = paddle.base.core.GeneratorState
+    states = [kind.__new__(kind) for _ in state]
+    for blank, saved in zip(states, state):
+        blank.__setstate__(saved)
+    paddle.set_rng_state(states)
 
 
 def uniform(shape: Sequence[Any], dtype: Any) -> Any:

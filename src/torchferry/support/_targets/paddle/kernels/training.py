@@ -40,16 +40,20 @@ def fused_adam(tensors: Any, step: float, options: Any) -> Any:
 _open_hooks: List[Any] = []
 
 
+def _use_innermost_hooks() -> None:
+    paddle.base.core.eager.reset_saved_tensors_hooks()
+    if _open_hooks:
+        with paddle.enable_grad():  # Otherwise Paddle drops the request.
+            paddle.base.core.eager.register_saved_tensors_hooks(*_open_hooks[-1])
+
+
 @contextlib.contextmanager
 def saved_tensor_hooks(pack: Callable[..., Any], unpack: Callable[..., Any]) -> Iterator[None]:
     """Paddle's own context forgets the one around it."""
-    eager = paddle.base.core.eager
     _open_hooks.append((pack, unpack))
-    eager.register_saved_tensors_hooks(pack, unpack)
+    _use_innermost_hooks()
     try:
         yield
     finally:
         _open_hooks.pop()
-        eager.reset_saved_tensors_hooks()
-        if _open_hooks:
-            eager.register_saved_tensors_hooks(*_open_hooks[-1])
+        _use_innermost_hooks()
