@@ -123,10 +123,15 @@ def _base_of(x: B.Tensor) -> B.Tensor:
 
 
 def _fills_storage(x: B.Tensor) -> bool:
-    return x._alias.offset == 0 and count_of(x) == x._alias.storage.size and is_contiguous(x)
+    alias = x._alias
+    if alias.base is not None and type(alias.storage.size) is not int:
+        return False  # Traced sizes cannot be compared.
+    return alias.offset == 0 and count_of(x) == alias.storage.size and is_contiguous(x)
 
 
 def _positions(x: B.Tensor) -> B.Tensor:
+    if any(type(step) is not int and size != 1 for size, step in zip(B.shape(x), x._alias.strides)):
+        refuse("a write through a view", "only its first axis can be dynamic. Use torch.cat.")
     return layouts.positions(B.shape(x), x._alias.strides, x._alias.offset)
 
 

@@ -98,7 +98,7 @@ class _Custom(paddle.autograd.PyLayer):
         ctx.run_backward = functions["backward"]
         ctx.wanted = [None if x.stop_gradient else (x.shape, x.dtype) for x in inputs]
         # New handles, since Paddle takes a returned input for an in-place operation.
-        return tuple(detach(output) for output in functions["forward"](*inputs))
+        return tuple(_separate_handle(output) for output in functions["forward"](*inputs))
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:

@@ -28,6 +28,18 @@ class ModuleBase(paddle.nn.Layer):
     _non_persistable_buffer_names_set = _stored_as("_non_persistent_buffers_set")
     _forward_post_hooks = _stored_as("_forward_hooks")
 
+    def to_static_state_dict(self, *args: Any, **kwargs: Any) -> Any:
+        """An export also needs the tensors that are plain attributes, as PyTorch leaves them."""
+        state = super().to_static_state_dict(*args, **kwargs)
+        for path, layer in self.named_sublayers(include_self=True):
+            for name, value in vars(layer).items():
+                for index, item in enumerate(
+                    value if isinstance(value, (list, tuple)) else [value]
+                ):
+                    if isinstance(item, paddle.Tensor):
+                        state[f"{path}.{name}.{index}"] = item
+        return state
+
     def _traced(self, tensor: Any) -> Any:
         return _convert_into_variable(tensor) if in_to_static_mode() else tensor
 

@@ -8,7 +8,8 @@ Paddle's answer is wrong: a write through a view reaches the gradient, and `toli
 import os
 import sys
 import types
-from typing import Any, Callable
+import weakref
+from typing import Any, Callable, Dict
 
 import paddle
 
@@ -18,7 +19,7 @@ from ..._tensor import table
 from ..._tensor.attributes import PROPERTIES
 from ..._tensor.operators import OPERATORS
 from .native import EXTENDED, TRACKED
-from .tensors import _NOT_IN_NUMPY
+from .tensors import _NOT_IN_NUMPY, DTYPES
 
 _Value = paddle.pir.Value
 _FAILURES = (TypeError, ValueError, RuntimeError, IndexError, AssertionError, NotImplementedError)
@@ -128,6 +129,56 @@ def _patch_dtype_class() -> None:
             setattr(paddle.dtype, name, property(read))
 
 
+def _share_dtypes_with_tracing() -> None:
+    """A traced tensor gives an equal copy of its dtype, and support code compares with `is`."""
+    native, shared = _Value.dtype, {dtype: dtype for dtype in DTYPES.values()}
+
+    def dtype(self: Any) -> Any:
+        own = native.__get__(self)
+        return shared.get(own, own)
+
+    _Value.dtype = property(dtype, native.__set__)
+
+
+def _give_traced_tensors_aliases() -> None:
+    """They take no attributes, so their records are kept beside them."""
+    records: Dict[int, Any] = {}
+
+    def keep(self: Any, alias: Any) -> None:
+        if id(self) not in records:
+            weakref.finalize(self, records.pop, id(self))
+        records[id(self)] = alias
+
+    _Value._alias = property(lambda self: records.get(id(self)), keep)
+
+
+class _CallableSize(paddle.pir.Value):
+    """A traced tensor's `size`: Paddle's element count, and PyTorch's method when it is called."""
+
+    name = "size"  # Read by the search below, where Paddle's own would raise.
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return table.deferred("size")(self.owner, *args, **kwargs)
+
+    def __eq__(self, other: Any) -> Any:
+        # `paddle.jit` looks for whatever is called among Python's builtins.
+        return False if _is_paddles_call() else _Value.__eq__(self, other)
+
+    __hash__ = paddle.pir.Value.__hash__
+
+
+def _make_traced_size_callable() -> None:
+    native = _Value.size
+
+    def size(self: Any) -> Any:
+        count = _CallableSize()
+        count.value_assign(native.__get__(self))
+        count.owner = self
+        return count
+
+    _Value.size = property(size)
+
+
 def _keep_out_of_translation() -> None:
     """`paddle.jit` rewrites the source of what it calls. Support code traces as it is."""
     package = types.ModuleType("support")
@@ -142,4 +193,7 @@ def install() -> None:
     _extend_backward()
     _mend_tolist()
     _patch_dtype_class()
+    _share_dtypes_with_tracing()
+    _give_traced_tensors_aliases()
+    _make_traced_size_callable()
     _keep_out_of_translation()

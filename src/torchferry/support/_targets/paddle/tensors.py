@@ -136,7 +136,9 @@ def shares_memory(x: Any, y: Any) -> bool:
 
 
 def rebind(x: Any, value: Any) -> None:
-    if type(x) is _Value:
-        x.value_assign(value)
-    else:
+    if type(x) is not _Value:
         x.reconstruct_from_(value)
+    elif x.get_defining_op().name() == "builtin.parameter":
+        paddle.assign(value, x)  # A buffer, which the exported model keeps between calls.
+    else:
+        x.value_assign(value)
