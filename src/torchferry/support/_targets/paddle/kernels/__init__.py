@@ -5,5 +5,6 @@ from .axes import *
 from .movement import *
 from .neural import *
 from .pointwise import *
+from .recurrent import *
 from .spatial import *
 from .training import *

@@ -1,0 +1,39 @@
+"""Paddle's kernel for a whole recurrent layer."""
+
+from typing import Any, Sequence
+
+import paddle
+from paddle import _C_ops as C
+
+from ..tensors import compact, full, is_traced
+
+
+def recurrent_layer(
+    x: Any, initial: Sequence[Any], directions: Sequence[Any], mode: str, batch_sizes: Any
+) -> Any:
+    first = directions[0]
+    if batch_sizes is not None or first.weight_hr is not None or first.bias_ih is None:
+        return NotImplemented
+    # Paddle lists every matrix before every bias.
+    weights = [each for part in (slice(0, 2), slice(2, 4)) for d in directions for each in d[part]]
+    tensors = (x, *initial, *weights)
+    if 0 in x.shape or any(each.dtype is not paddle.float32 for each in tensors):
+        return NotImplemented
+    recorded = paddle.is_grad_enabled() and not all(each.stop_gradient for each in tensors)
+    if recorded and any(each.stop_gradient for each in weights) and not is_traced(x):
+        return NotImplemented  # Its backward pass writes a gradient for every weight.
+    sizes = (x.shape[2], first.weight_hh.shape[1], 1)
+    output, _, final = C.rnn(
+        compact(x),
+        [compact(part) for part in initial],
+        weights,
+        None,
+        full((), 0, paddle.uint8),
+        0.0,
+        len(directions) == 2,
+        *sizes,
+        mode,
+        0,
+        not recorded,
+    )
+    return output, tuple(final)
