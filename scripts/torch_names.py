@@ -43,10 +43,18 @@ def usual_names() -> dict[tuple[int, str], str]:
     return usual
 
 
+def is_foreign(value: object) -> bool:
+    """A module's own imports, such as `math`, which leak through `*` and have no counterpart."""
+    home = (
+        value.__name__ if isinstance(value, types.ModuleType) else getattr(value, "__module__", "")
+    )
+    return str(home).partition(".")[0] in {*sys.stdlib_module_names, "numpy", "typing_extensions"}
+
+
 def row(path: str, usual: dict[tuple[int, str], str]) -> str:
     module = sys.modules[path]
     found = members(module)
-    public = [name for name in found if not name.startswith("_")]
+    public = [name for name in found if name[0] != "_" and not is_foreign(found[name])]
     entries = sorted(set(getattr(module, "__all__", public)))
     for name, value in sorted(found.items()):
         is_module = isinstance(value, types.ModuleType)

@@ -152,13 +152,20 @@ def test_a_name_that_a_later_star_import_may_rebind_is_not_taken_for_a_tensor():
 
 
 def test_a_layer_is_not_taken_for_a_tensor_but_its_result_may_be_one():
-    text = "from torch import nn\nclass Net(nn.Module): ...\nNet().to(d), nn.ReLU().cuda(), Net()(x).to(d)"
+    text = "from torch import nn\nclass Net(nn.Module): ...\n"
+    text += "Net().to(d), nn.ReLU().cuda(), Net()(x).to(d)"
     assert port(text)[0].endswith("Net().to(d), nn.ReLU().cuda(), ferry.on(Net()(x)).to(d)")
 
 
 def test_a_library_that_only_a_type_checker_imports_is_left_alone():
     text = "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import transformers\n"
     assert port(text) == (text, [])
+
+
+def test_a_star_import_does_not_replace_the_users_own_imports():
+    converted, findings = port("import math\nfrom torch.nn.functional import *\nrelu, math.pi\n")
+    assert converted == "import math\nfrom ferry.nn.functional import relu\nrelu, math.pi\n"
+    assert findings == []
 
 
 def test_header_follows_the_docstring_and_future_imports():
