@@ -60,7 +60,7 @@ class Layer:
 
 @dataclass(frozen=True)
 class Step:
-    """`parameter_error` is the largest, relative to how far that parameter has moved."""
+    """`parameter_error` is the distance between all weights, over how far they have moved."""
 
     step: int
     original_loss: float | None

@@ -21,8 +21,8 @@ LOSS = "<loss>"
 OUTPUTS = "<outputs>"
 # A weight that has barely moved still carries this many units of rounding.
 ROUNDING_UNITS = 8
-# Rounding that moves the loss by more than this share leaves little to compare.
-UNSTABLE = 0.01
+# A first difference of this size is not worth a second nudged run.
+BEYOND_ROUNDING = 0.3
 # Steps that still run after a divergence, to show where the curves go.
 AFTERMATH = 20
 ACTIONS = {
@@ -73,7 +73,8 @@ class ScriptComparison:
         self.position = 0
         self.start: dict[str, Array] = {}
         self.replies: dict[int, Message] = {}
-        self.control: Replica | None = None
+        self.controls: dict[int, Replica] = {}
+        self.excused = False
         self.noise: dict[str, float] = {}
         self.loss_scale = 0.0
         self.loss_dtype = "float32"
@@ -164,18 +165,17 @@ class ScriptComparison:
             message = "The original's loss is not finite, so a fault could hide from there on"
             self.verdict.not_compared("verify-not-finite", message, original["loss_place"])
         gaps = dict(self._gaps(original, port))
-        control = None
+        controls = []
         if not self.verdict.diverged and any(g.exceeded and not g.fault for g in gaps.values()):
-            control = self._allow_for_rounding(original, gaps)
+            controls = self._allow_for_rounding(original, gaps)
         number = len(self.steps) + 1
         if original["event"] == "step":
-            weights = [gap for name, gap in gaps.items() if name not in (LOSS, OUTPUTS)]
-            error = max((gap.error for gap in weights if not gap.excused), default=0.0)
+            error = _overall([gap for name, gap in gaps.items() if name not in (LOSS, OUTPUTS)])
             self.steps.append(Step(number, original["loss"], port["loss"], error))
             if self.on_step:
                 self.on_step(self.steps[-1])
         if not self.verdict.diverged and worst(gaps.values()).exceeded:
-            divergence = self._locate(original, port, control, gaps)
+            divergence = self._locate(original, port, controls, gaps)
             self._diverge(divergence, number if original["event"] == "step" else number - 1, port)
 
     def _gaps(self, original: Message, other: Message) -> Iterator[tuple[str, Gap]]:
@@ -213,44 +213,52 @@ class ScriptComparison:
         rounding = ROUNDING_UNITS * PRECISION.get(expected.dtype, 0) * gap.scale
         return replace(gap, scale=moved + rounding / gap.tolerance)
 
-    def _control_event(self) -> Message | None:
-        if self.control is None:
-            self.control = Replica(self.launch("original", nudge=1))
-        return self.control.at(self.position, {})
+    def _control_event(self, nudge: int = 1) -> Message | None:
+        if nudge not in self.controls:
+            self.controls[nudge] = Replica(self.launch("original", nudge=nudge))
+        return self.controls[nudge].at(self.position, {})
 
-    def _allow_for_rounding(self, original: Message, gaps: dict[str, Gap]) -> Message | None:
-        """Widens `gaps` by PyTorch's distance from itself, when started from nudged weights."""
-        control = self._control_event()
-        if control is not None and control["event"] == original["event"]:
-            for name, gap in self._gaps(original, control):
-                self.noise[name] = max(self.noise.get(name, 0.0), gap.distance)
-        else:
-            control = None
-        for name, gap in gaps.items():
-            gaps[name] = replace(gap, noise=self.noise.get(name, 0.0))
-        if worst(gaps.values()).exceeded:
-            return control
-        loss = gaps.get(LOSS, Gap())
-        if loss.excused and loss.error > UNSTABLE:
-            self._warn_unstable(f"the original's loss by more than {UNSTABLE:.0%}")
+    def _allow_for_rounding(self, original: Message, gaps: dict[str, Gap]) -> list[Message]:
+        """Widens `gaps` by PyTorch's distance from itself, when started from nudged weights.
+
+        The nudges go opposite ways, so a ReLU that rounding tipped in the port tips in one of them.
+        """
+        controls = []
+        for nudge in (1, 2):
+            control = self._control_event(nudge)
+            if control is not None and control["event"] == original["event"]:
+                controls.append(control)
+                for name, gap in self._gaps(original, control):
+                    self.noise[name] = max(self.noise.get(name, 0.0), gap.distance)
+            for name, gap in gaps.items():
+                gaps[name] = replace(gap, noise=self.noise.get(name, 0.0))
+            furthest = worst(gaps.values())
+            if not furthest.exceeded:
+                break
+            if nudge == 2 or (furthest.error > BEYOND_ROUNDING and not self.excused):
+                return controls
+        self.excused = True
+        if gaps.get(LOSS, Gap()).excused:
+            self._warn_unstable("the original's loss by about as much as the port differs")
         self.verdict.note(
             "verify-rounding",
-            "Some differences are beyond the tolerance, but no larger than those between PyTorch "
+            "Some differences are beyond the tolerance, but of the size of those between PyTorch "
             "and a second PyTorch run whose starting weights differ by a rounding error",
         )
-        return control
+        return controls
 
     def _warn_unstable(self, what: str) -> None:
         if all(finding.code != "verify-unstable" for finding in self.verdict.result.findings):
-            message = f"From step {len(self.steps) + 1}, rounding alone changes {what}"
+            message = f"From step {len(self.steps) + 1}, rounding alone changes {what}. "
+            message += "A fault that starts later could hide"
             self.verdict.not_compared("verify-unstable", message)
 
     def _locate(
-        self, original: Message, port: Message, control: Message | None, gaps: dict[str, Gap]
+        self, original: Message, port: Message, controls: list[Message], gaps: dict[str, Gap]
     ) -> Divergence:
         beyond = {name: gap for name, gap in gaps.items() if gap.exceeded}
-        controls = [control["calls"]] if control else []
-        path = blame.edges(self.ruler, original["calls"], port["calls"], controls, whole=True)
+        nudged = [control["calls"] for control in controls]
+        path = blame.edges(self.ruler, original["calls"], port["calls"], nudged, whole=True)
         name = next((name for name in beyond if name not in (LOSS, OUTPUTS)), None)
         found = blame.in_forward(path)
         if found is None and LOSS in beyond:
@@ -324,6 +332,14 @@ class ScriptComparison:
             )
         else:
             self.verdict.note("verify-printed", "Both scripts print the same text")
+
+
+def _overall(gaps: list[Gap]) -> float:
+    """The error of all these weights, taken as one vector."""
+    if any(gap.fault for gap in gaps):
+        return math.inf
+    distance = math.hypot(*(gap.distance for gap in gaps))
+    return Gap(distance, math.hypot(*(gap.scale for gap in gaps if gap.distance))).error
 
 
 def _first_difference(original: str, port: str) -> str:
