@@ -1,5 +1,8 @@
 """Compares every primitive with PyTorch, in a process of its own. Prints what differs."""
 
+# Each function is called within the turn of the loop that makes it.
+# ruff: noqa: B023
+
 import itertools
 import sys
 import warnings
@@ -61,9 +64,21 @@ def compare(actual, expected):
         np.testing.assert_array_equal(B.to_numpy(actual), as_array(expected))
 
 
+def second_derivatives(ours, theirs, inputs, tensors, n):
+    """Of the sum of the squared result, twice along ones."""
+    result, x = theirs(*tensors), tensors[n]
+    (slope,) = torch.autograd.grad((result * result).sum(), x, create_graph=True)
+    (expected,) = torch.autograd.grad(slope.sum() + (x * 0).sum(), x)
+    result, x = ours(*inputs), inputs[n]
+    ones = [B.full(B.shape(y), 1, B.dtype(y)) for y in (result, x)]
+    (slope,) = B.gradients([B.multiply(result, result)], [x], ones[:1], True, True)
+    nothing = B.multiply(x, B.full((), 0, B.dtype(x)))
+    return B.gradients([B.add(slope, nothing)], [x], ones[1:], False, False)[0], expected
+
+
 def check(label, ours, theirs, *tensors, gradient=True):
     inputs = [ported(tensor) for tensor in tensors]
-    tracked = [n for n, tensor in enumerate(tensors) if gradient and tensor.is_floating_point()]
+    tracked = [n for n, tensor in enumerate(tensors) if gradient and name_of(tensor) in INEXACT]
     tensors = [tensor.clone() for tensor in tensors]
     for n in tracked:
         tensors[n].requires_grad_()
@@ -83,6 +98,13 @@ def check(label, ours, theirs, *tensors, gradient=True):
                 assert one is not None or not other.numel()
                 if one is not None:
                     compare(one, other)
+        if (
+            expected.requires_grad
+            and name_of(expected) == name_of(tensors[tracked[0]]) == "float64"
+            and expected.numel()
+        ):
+            stage = "second derivative"
+            compare(*second_derivatives(ours, theirs, inputs, tensors, tracked[0]))
     except Exception as error:
         described = [(name_of(tensor), tuple(tensor.shape)) for tensor in tensors]
         failures.append(f"{label} {stage} {described}: {' '.join(str(error).split())[:330]}")
@@ -219,7 +241,6 @@ def check_movement():
                 lambda x: B.cast(x, B.DTYPES[target]),
                 lambda x: x.to(wanted),
                 sample(shape, source),
-                gradient="complex" not in target,
             )
     for shape in ((5,), (0,), (1,)):
         for mask in (sample(shape, "bool"), torch.zeros(shape, dtype=torch.bool)):

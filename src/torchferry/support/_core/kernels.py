@@ -19,6 +19,8 @@ def kernel(decomposition: Function) -> Function:
     native = getattr(_kernels, decomposition.__name__.lstrip("_"), None)
     if native is None:
         return decomposition
+    if hasattr(native, "decomposition"):  # It needs this for a second derivative.
+        native.decomposition = decomposition
 
     @functools.wraps(decomposition)
     def run(*args: Any) -> Any:

@@ -6,7 +6,10 @@ from typing import Any, Callable, Sequence
 import mindspore as ms
 import numpy as np
 
+from . import launching
 from .coverage import FLOATS, INEXACT, NUMBERS, REALS, any_dtype
+from .fallbacks import ops as fallbacks
+from .fallbacks.devices import current_device, is_missing
 from .launching import launcher, op
 from .movement import MAX_RANK, broadcast_to, permute, reshape
 from .private import static_shape
@@ -16,13 +19,14 @@ from .tensors import (
     detach,
     dtype,
     full,
-    is_traced,
+    requires_grad,
     shape,
     to_numpy,
     zeros_in_graph,
 )
 
 _INTEGERS = "int32 int64"
+_COMPLEX = {id(ms.complex64), id(ms.complex128)}
 
 
 def _common_shape(*tensors: Any) -> Sequence[int]:
@@ -73,10 +77,10 @@ def _bitwise(on_masks: str, on_integers: str) -> Callable[..., Any]:
 
 add = binary("Add", NUMBERS)
 subtract = binary("Sub", NUMBERS)
-multiply = binary("Mul", NUMBERS)
-divide = binary("Div", INEXACT)
+_multiply = binary("Mul", NUMBERS)
+_divide = binary("RealDiv", INEXACT)
 floor_divide = binary("FloorDiv", _INTEGERS)
-power = binary("Pow", INEXACT)
+_power = binary("Pow", INEXACT)
 equal = _comparison("Equal", NUMBERS + " bool")
 less = _comparison("Less", REALS)
 less_equal = _comparison("LessEqual", REALS)
@@ -102,7 +106,7 @@ def bitwise_not(x: Any) -> Any:
 
 
 def absolute(x: Any) -> Any:
-    if dtype(x) is not ms.complex64 and dtype(x) is not ms.complex128:
+    if id(dtype(x)) not in _COMPLEX:
         return _real_absolute(x)
     if 0 in static_shape(x):
         return zeros_in_graph(shape(x), ms.float32 if dtype(x) is ms.complex64 else ms.float64, x)
@@ -124,16 +128,60 @@ def is_nan(x: Any) -> Any:
     return op("IsNan")(detach(x))
 
 
+def can_look_at(x: Any) -> bool:
+    """Whether reading `x` takes neither a copy from a device nor a break in a graph."""
+    return launching.tracer is None and current_device() == "CPU" and 0 not in static_shape(x)
+
+
 def may_have_nan(x: Any) -> bool:
-    """One pass, which spares most tensors the steps that restore a NaN."""
+    """Several kernels drop a NaN. One look spares most tensors the steps that keep it."""
     if id(dtype(x)) not in DIFFERENTIABLE:
         return False
-    return is_traced(x) or bool(np.isnan(to_numpy(op("ReduceSum")(detach(x), ()), True)))
+    return not can_look_at(x) or bool(np.isnan(to_numpy(x, True).max()))
+
+
+def _needs_parts(x: Any, y: Any) -> bool:
+    """MindSpore has no gradient for a complex product, quotient or power."""
+    return id(dtype(x)) in _COMPLEX and (requires_grad(x) or requires_grad(y))
+
+
+def _parts(x: Any) -> Any:
+    return op("Real")(x), op("Imag")(x)
+
+
+def multiply(x: Any, y: Any) -> Any:
+    if not _needs_parts(x, y) or 0 in static_shape(x) + static_shape(y):
+        return _multiply(x, y)
+    (a, b), (c, d) = _parts(x), _parts(y)
+    real = subtract(_multiply(a, c), _multiply(b, d))
+    return op("Complex")(real, add(_multiply(a, d), _multiply(b, c)))
+
+
+def power(x: Any, y: Any) -> Any:
+    return exp(multiply(log(x), y)) if _needs_parts(x, y) else _power(x, y)
+
+
+def divide(x: Any, y: Any) -> Any:
+    if _needs_parts(x, y) and 0 not in static_shape(x) + static_shape(y):
+        c, d = _parts(y)
+        square = add(_multiply(c, c), _multiply(d, d))
+        return multiply(x, op("Complex")(_divide(c, square), _divide(op("Neg")(d), square)))
+    if id(dtype(y)) in _COMPLEX or not can_look_at(y) or to_numpy(y, True).all():
+        return _divide(x, y)
+    # The CPU's kernel makes up the quotient by zero, and misses NaN and the sign of the zero.
+    zero, one = equal(y, full((), 0, dtype(y))), full((), 1, dtype(y))
+    infinite = power(where(zero, y, one), full((), -1, dtype(y)))
+    return where(zero, multiply(x, infinite), _divide(x, where(zero, one, y)))
 
 
 def _reduced_shape(x: Any, axes: Sequence[int], keep: bool) -> Sequence[int]:
-    sizes = enumerate(static_shape(x))
+    sizes = enumerate(shape(x))
     return [1 if axis in axes else size for axis, size in sizes if keep or axis not in axes]
+
+
+def _dropping(reduced: Any, axes: Sequence[int], keep: bool) -> Any:
+    """Where a reduction drops the axes itself, its second derivative is zero."""
+    return reduced if keep else reshape(reduced, _reduced_shape(reduced, axes, False))
 
 
 @any_dtype(NUMBERS)
@@ -144,14 +192,14 @@ def reduce_sum(x: Any, axes: Sequence[int], keep: bool) -> Any:
         kept = [axis for axis in range(len(static_shape(x))) if axis not in axes]
         rows = reshape(permute(x, [*kept, *axes]), (math.prod(_reduced_shape(x, axes, False)), -1))
         return reshape(reduce_sum(rows, [1], False), _reduced_shape(x, axes, keep))
-    return op("ReduceSum", bool(keep))(x, tuple(axes))
+    return _dropping(op("ReduceSum", True)(x, tuple(axes)), axes, keep)
 
 
 @any_dtype(REALS)
 def reduce_max(x: Any, axes: Sequence[int], keep: bool) -> Any:
     if 0 in static_shape(x):
         return zeros_in_graph(_reduced_shape(x, axes, keep), dtype(x), x)
-    largest = op("ReduceMax", bool(keep))(x, tuple(axes))
+    largest = _dropping(op("ReduceMax", True)(x, tuple(axes)), axes, keep)
     if not may_have_nan(x):
         return largest
     has_nan = op("ReduceAny", bool(keep))(is_nan(x), tuple(axes))
@@ -185,6 +233,8 @@ def argsort(x: Any, axis: int) -> Any:
 def cumsum(x: Any, axis: int) -> Any:
     if 0 in static_shape(x):
         return zeros_in_graph(static_shape(x), dtype(x), x)
+    if is_missing("mindspore.ops.cumsum") and launching.tracer is None:
+        return launcher(fallbacks.cumsum)(x, axis)
     return op("CumSum")(x, axis)
 
 

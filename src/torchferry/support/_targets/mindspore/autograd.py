@@ -1,5 +1,6 @@
 """MindSpore's tape. It hands gradients back, and they are kept here."""
 
+import threading
 import weakref
 from typing import Any, Callable, List, Optional, Sequence
 
@@ -13,6 +14,7 @@ from .tensors import cast, clone, compact, dtype, full, requires_grad, store
 # The tape must be told which gradients are wanted.
 _leaves: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()
 _when_done: List[Callable[[], None]] = []
+_thread = threading.local()
 
 grad_enabled = private.grad_enabled
 
@@ -94,6 +96,10 @@ def after_backward(callback: Callable[[], None]) -> None:
     _when_done.append(callback)
 
 
+def is_creating_graph() -> bool:
+    return getattr(_thread, "creating_graph", False)
+
+
 def gradients(
     outputs: Sequence[Any],
     inputs: Sequence[Any],
@@ -105,8 +111,17 @@ def gradients(
     distinct = list({id(x): x for x in inputs}.values())
     if not distinct:
         return []
-    seeds = [compact(grad) for grad in grads]
-    found = private.run_backward(outputs, seeds, distinct, bool(retain_graph), bool(create_graph))
+    seeds = [(clone if create_graph else compact)(grad) for grad in grads]
+    outer, _thread.creating_graph = is_creating_graph(), bool(create_graph)
+    # A backward step that is handed a view silently drops its history, so it gets a copy.
+    copies = private.changing_gradients(outputs if create_graph else (), clone)
+    try:
+        with copies:
+            found = private.run_backward(
+                outputs, seeds, distinct, bool(retain_graph), bool(create_graph)
+            )
+    finally:
+        _thread.creating_graph = outer
     by_id = {id(x): grad for x, grad in zip(distinct, found)}
     return [by_id[id(x)] for x in inputs]
 

@@ -22,6 +22,16 @@ def make_parameter(data: Any, requires_grad: bool, cls: Any) -> Any:
     return private.blank_parameter(cls, compact(detach(data)), requires_grad)
 
 
+class _Yielding:
+    """A property of `Cell`, which gives way to a module's own attribute of that name."""
+
+    def __init__(self, native: property) -> None:
+        self._native = native
+
+    def __get__(self, cell: Any, owner: Any = None) -> Any:
+        return self if cell is None else self._native.__get__(cell)
+
+
 class ModuleBase(ms.nn.Cell):
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         cell = super().__new__(cls)
@@ -33,9 +43,35 @@ class ModuleBase(ms.nn.Cell):
         state = self.__dict__
         state.update(_parameters=state["_params"], _modules=state["_cells"], training=True)
 
+    def set_train(self, mode: bool = True) -> Any:
+        return self.add_flags_recursive(training=mode)
+
+    def add_flags_recursive(self, **flags: Any) -> Any:
+        """`set_train` of an enclosing cell ends here too. A module may override `train`."""
+        if "training" in flags:
+            mode = bool(flags.pop("training"))
+            for _, cell in self.cells_and_names():
+                cell.__dict__["_phase"] = "train" if mode else "predict"  # Graphs are kept by it.
+            self.train(mode)
+        if flags:
+            self.add_flags(**flags)
+            for child in self.name_cells().values():
+                child.add_flags_recursive(**flags)
+        return self
+
+    def init_parameters_data(self, *args: Any, **kwargs: Any) -> Any:
+        """MindSpore's checkpoints begin here, and go by the name that each parameter holds."""
+        self.update_parameters_name()
+        return super().init_parameters_data(*args, **kwargs)
+
     def _traced(self, tensor: Any) -> Any:
         return tensor if launching.tracer is None else launching.tracer.state(tensor)
 
     def _run_forward(self, args: Tuple[Any, ...], kwargs: Dict[str, Any]) -> Any:
         private.keep_recording()
         return self.forward(*args, **kwargs)
+
+
+for _name, _value in vars(ms.nn.Cell).items():
+    if isinstance(_value, property) and not _name.startswith("_"):
+        setattr(ModuleBase, _name, _Yielding(_value))

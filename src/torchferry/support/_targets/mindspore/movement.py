@@ -13,7 +13,7 @@ from .tensors import shape as shape_of
 
 MAX_RANK = 7  # Of the kernels that have a limit.
 _reshape, _transpose, _gather = op("Reshape"), op("Transpose"), op("Gather")
-_slice, _strided_slice = op("Slice"), op("StridedSlice")
+_strided_slice = op("StridedSlice")
 _broadcast = launcher(ms.ops.broadcast_to)
 
 
@@ -47,10 +47,9 @@ def take_range(x: Any, axis: int, start: Any, stop: Any, step: int = 1) -> Any:
     if len(sizes) > MAX_RANK:
         rows = reshape(x, (math.prod(sizes[:axis]), sizes[axis], -1))
         return reshape(take_range(rows, 1, start, stop, step), result)
-    begin = (0,) * axis + (start,) + (0,) * (len(sizes) - axis - 1)
-    if step == 1:
-        return _slice(x, begin, result)
-    return _strided_slice(x, begin[: axis + 1], (*sizes[:axis], stop), (1,) * axis + (step,))
+    begin = (0,) * axis + (start,)
+    # `Slice` has no second derivative, and no gradient for complex numbers.
+    return _strided_slice(x, begin, (*sizes[:axis], stop), (1,) * axis + (step,))
 
 
 @any_dtype(MOVABLE)

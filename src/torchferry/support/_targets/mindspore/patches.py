@@ -23,6 +23,7 @@ from .private import dtype_of
 _FAILURES = (TypeError, ValueError, RuntimeError, IndexError)
 _float32 = ms.float32
 _NATIVE_CALLERS = ("mindspore.", "torchferry.mindspore.", __package__ + ".fallbacks.")
+_NOT_BINARY = ("neg", "pos", "abs", "invert", "iter", "len", "getitem", "setitem", "contains")
 # Between float32 tensors, or with a number, there is nothing to promote.
 _IN_FLOAT32 = {
     "add": arithmetic.add,
@@ -112,9 +113,7 @@ def _patch_tensor_class(cls: Any) -> None:
         setattr(cls, name, _ours_first(table.deferred(name), getattr(cls, name)))
     for name, ours in OPERATORS.items():
         native = getattr(cls, name, None)
-        if name in ("__neg__", "__pos__", "__abs__", "__invert__", "__iter__", "__len__"):
-            setattr(cls, name, _ours_only(ours, native))
-        elif name in ("__getitem__", "__setitem__", "__contains__"):
+        if name.strip("_") in _NOT_BINARY:
             setattr(cls, name, _ours_only(ours, native))
         else:
             setattr(cls, name, ours if name == "__reversed__" else _operator(name, native))
@@ -123,6 +122,7 @@ def _patch_tensor_class(cls: Any) -> None:
     for name in ("__bool__", "__int__", "__float__", "__index__", "__array__"):
         setattr(cls, name, _host_reader(getattr(cls, name)))
     cls.shape = property(_shape, cls.shape.fset)
+    cls.__array_priority__ = 1000  # So that `array * tensor` is a tensor.
     cls.__format__ = _format
     cls.__deepcopy__ = _ours_only(_deep_copy, cls.__deepcopy__)
     table.add_missing(cls)
@@ -139,5 +139,6 @@ def install() -> None:
         private.run_kernels_in_the_calling_thread()
     _patch_tensor_class(ms.Tensor)
     _patch_dtype_class()
+    ms.nn.Cell.train = ms.nn.Cell.set_train  # For a native cell inside a converted module.
     private.share_recording_flag(ModuleBase)
     private.on_new_parameter(autograd.watch)

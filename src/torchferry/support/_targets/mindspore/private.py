@@ -4,13 +4,14 @@ MindSpore has no public `backward()`. Its tape records while a per-thread flag i
 `ms.grad` sets and clears. Converted code needs the flag on at all times.
 """
 
+import contextlib
 import ctypes
 import functools
 import operator
 import os
 import threading
 import warnings
-from typing import Any, Callable, List, Optional, Sequence
+from typing import Any, Callable, Iterator, List, Optional, Sequence
 
 import mindspore as ms
 import numpy as np
@@ -140,6 +141,26 @@ def run_backward(
         accumulate_grad=False,
     )  # fmt: skip
     return list(found)
+
+
+@contextlib.contextmanager
+def changing_gradients(outputs: Sequence[Any], change: Callable[[Any], Any]) -> Iterator[None]:
+    """Apply `change` to each gradient that a step behind `outputs` hands on."""
+
+    def hook(handed_on: Sequence[Any], received: Sequence[Any]) -> Any:
+        return tuple(change(grad) if isinstance(grad, ms.Tensor) else grad for grad in handed_on)
+
+    handles, pending = {}, [output._grad_node for output in outputs]
+    while pending:
+        node = pending.pop()
+        if node is not None and not node.is_leaf() and node._unique_id() not in handles:
+            handles[node._unique_id()] = node.register_hook(hook)
+            pending.extend(earlier for earlier, _ in node.next_functions)
+    try:
+        yield
+    finally:
+        for handle in handles.values():
+            handle.remove()
 
 
 def blank_parameter(cls: Any, data: Any, requires_grad: bool) -> Any:

@@ -1,3 +1,8 @@
 """MindSpore's kernels for the functions that common code marks `@kernel`."""
 
+from .algebra import *
+from .axes import *
+from .norms import *
+from .pointwise import *
 from .training import *
+from .windows import *

@@ -1,8 +1,33 @@
-"""The tape's part in activation checkpointing."""
+"""Optimizer updates in one pass over memory, and the tape's part in checkpointing."""
 
 from typing import Any, Callable
 
 import mindspore as ms
+
+from ..fallbacks.devices import current_device
+from ..launching import op
+from ..tensors import _fills_its_memory, compact
+
+
+def _writable(*tensors: Any) -> bool:
+    """These kernels are meant for Parameters. That they write into a tensor is known of the CPU."""
+    return current_device() == "CPU" and all(map(_fills_its_memory, tensors))
+
+
+def fused_adam(written: Any, grad: Any, rate: float, betas: Any, eps: float, shrink: float) -> Any:
+    if not _writable(*written):
+        return NotImplemented
+    op("AdamWeightDecay")(*written, float(rate), *betas, float(eps), shrink / rate, compact(grad))
+    return True
+
+
+def fused_sgd(parameter: Any, velocity: Any, grad: Any, options: Any) -> Any:
+    if velocity is None or not _writable(parameter, velocity):
+        return NotImplemented
+    grad = grad + parameter * options.weight_decay if options.weight_decay else compact(grad)
+    update = op("ApplyMomentum", use_nesterov=bool(options.nesterov))
+    update(parameter, velocity, float(options.lr), grad, float(options.momentum))
+    return True
 
 
 def saved_tensor_hooks(pack: Callable[..., Any], unpack: Callable[..., Any]) -> Any:

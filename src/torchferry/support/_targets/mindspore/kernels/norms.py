@@ -1,0 +1,63 @@
+"""Kernels that normalise."""
+
+import math
+from typing import Any, Optional, Tuple
+
+from ..arithmetic import multiply
+from ..launching import op
+from ..movement import reshape
+from ..private import static_shape
+from ..tensors import detach, dtype, full, is_traced, ndim, shape
+from ._guards import in_float32
+from ._second_order import differentiable_twice
+
+
+def _affine(x: Any, sizes: Tuple[int, ...], weight: Optional[Any], bias: Optional[Any]) -> Any:
+    return (
+        full(sizes, 1, dtype(x)) if weight is None else weight,
+        full(sizes, 0, dtype(x)) if bias is None else bias,
+    )
+
+
+def _as_images(x: Any) -> Any:
+    return x if ndim(x) == 4 else reshape(x, (*shape(x)[:2], -1, 1))
+
+
+def _like(result: Any, x: Any) -> Any:
+    return result if ndim(x) == 4 else reshape(result, shape(x))
+
+
+@differentiable_twice
+@in_float32
+def batch_norm_training(x: Any, weight: Any, bias: Any, eps: float) -> Any:
+    if is_traced(x) or not 0 < eps <= 1:
+        return NotImplemented
+    channels = static_shape(x)[1:2]
+    # With a momentum of 1, the kernel leaves this batch's statistics in these.
+    mean, variance = full(channels, 0, dtype(x)), full(channels, 0, dtype(x))
+    launch = op("BatchNorm", True, float(eps), 1.0)
+    result = launch(_as_images(x), *_affine(x, channels, weight, bias), mean, variance)[0]
+    count = math.prod(static_shape(x)) // channels[0]
+    biased = multiply(detach(variance), full((), (count - 1) / count, dtype(x)))
+    return _like(result, x), detach(mean), biased
+
+
+@differentiable_twice
+@in_float32
+def batch_norm_inference(
+    x: Any, mean: Any, variance: Any, weight: Any, bias: Any, eps: float
+) -> Any:
+    if not 0 < eps <= 1:
+        return NotImplemented
+    affine = _affine(x, static_shape(mean), weight, bias)
+    launch = op("BatchNorm", False, float(eps))
+    return _like(launch(_as_images(x), *affine, detach(mean), detach(variance))[0], x)
+
+
+@differentiable_twice
+@in_float32
+def layer_norm(x: Any, first: int, weight: Any, bias: Any, eps: float) -> Any:
+    sizes = shape(x)[first:]
+    if not first or eps <= 0 or any(type(size) is not int for size in sizes):
+        return NotImplemented
+    return op("LayerNorm", first, first, float(eps))(x, *_affine(x, sizes, weight, bias))[0]
