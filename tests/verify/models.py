@@ -192,3 +192,63 @@ class Structured(nn.Module):
     def forward(self, x, *, mask):
         kept = x.masked_fill(mask, float("-inf"))
         return {"kept": kept, "more": (x.max(1), None, x.shape[0] + PLANTED)}
+
+
+class Cube(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(x)
+        return x**3
+
+    @staticmethod
+    def backward(ctx, gradient):
+        return gradient * (2 if PLANTED else 3) * ctx.saved_tensors[0] ** 2
+
+
+class WrongBackward(nn.Module):
+    """In a residual branch and between in-place layers, which both blur a gradient's source."""
+
+    def __init__(self):
+        super().__init__()
+        self.before = nn.Sequential(nn.Linear(8, 8), nn.ReLU(inplace=True))
+        self.after = nn.Sequential(nn.Linear(8, 8), nn.ReLU(inplace=True))
+
+    def forward(self, x):
+        return x + self.after(Cube.apply(self.before(x)))  # wrong backward
+
+
+class NativeLayers(nn.Module):
+    """The port's half is what a user might write by hand."""
+
+    def __init__(self, slope):
+        super().__init__()
+        self.activation, self.dropout = nn.LeakyReLU(0.1), nn.Dropout(0.5)
+        if PLANTED:
+            import paddle
+
+            self.activation, self.dropout = paddle.nn.LeakyReLU(slope), paddle.nn.Dropout(0.5)
+
+    def forward(self, x):
+        return self.dropout(self.activation(x))
+
+
+class LeansOnPyTorch(nn.Module):
+    def forward(self, x):
+        __import__("TORCH".lower())  # leans on PyTorch
+        return x
+
+
+class Unusual(nn.Module):
+    """Lazy, tied and reparametrised weights, and results of many dtypes."""
+
+    def __init__(self):
+        super().__init__()
+        self.lazy = nn.LazyLinear(8)
+        self.first, self.second = nn.Linear(8, 8), nn.Linear(8, 8)
+        self.second.weight = self.first.weight
+        self.normed = nn.utils.spectral_norm(nn.Linear(8, 8))
+
+    def forward(self, x):
+        x = self.normed(self.second(self.first(self.lazy(x))))
+        plain = x.detach()
+        return x.sum(), x.double(), torch.fft.rfft(x), x.argmax(1), x > 0, plain.bfloat16()

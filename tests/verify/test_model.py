@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from targets_under_test import interpreter
 
 import torchferry
 from torchferry.verification.compare import TOLERANCES, Ruler
@@ -25,7 +26,7 @@ def compare(source, planted, tmp_path_factory):
         if target not in workers or not workers[target].running:
             tree = Tree(source, sys.executable)
             if target:
-                tree = Tree(planted(target), sys.executable, target, "ferry")
+                tree = Tree(planted(target), interpreter(target), target, "ferry")
             scratch = tmp_path_factory.mktemp("worker")
             workers[target] = exits.enter_context(Worker(tree, {}, scratch, None))
             workers[target].wait_until_ready()
@@ -61,6 +62,7 @@ def codes(result):
         ("WrongAtOneSize", "wrong at one size", "eval mode, B=5"),
         ("ForgetsBias", "forgets bias", "eval mode, B=2"),
         ("WrongBetweenChildren", "wrong between children", "eval mode, B=2"),
+        ("WrongBackward", "wrong backward", "eval mode, B=2"),
         ("LostDropout", "lost dropout", "train mode, B=2"),
         ("WrongTable", "wrong table", None),
         ("WrongSpread", "wrong spread", None),
@@ -76,6 +78,14 @@ def test_fault_is_located(compare, source, planted, line_of, subject, comment, c
         line_of(planted("paddle") / "models.py", comment),
     )
     assert found.source_line == line_of(source / "models.py", comment)
+
+
+@pytest.mark.parametrize("target", ["mindspore", "fluid"])
+def test_other_targets(compare, target):
+    assert compare("Host(WrongAtOneSize)", target=target, B=[3]).status == "match"
+    for subject in ("WrongConstant", "WrongGradient"):
+        found = compare(f"Host({subject})", target=target, B=[3]).first_divergence
+        assert (found.module, found.class_name) == ("body.1", subject)
 
 
 def test_size_of_error_is_reported(compare):
@@ -142,6 +152,19 @@ def test_unshared_draw_is_reported_and_the_rest_compared(compare, source, line_o
     assert all("parameter gradient" in case.errors for case in result.cases)
 
 
+def test_native_layers_in_a_port_edited_by_hand(compare):
+    sound = compare("Host(lambda: NativeLayers(0.1))")
+    assert sound.status == "partial"
+    assert "body.1.dropout draws from" in sound.findings[0].message
+    found = compare("Host(lambda: NativeLayers(0.2))").first_divergence
+    assert (found.module, found.class_name) == ("body.1.activation", "LeakyReLU")
+
+
+def test_unusual_weights_and_results(compare):
+    result = compare("Unusual")
+    assert (result.status, result.first_divergence) == ("match", None)
+
+
 def test_unshared_draw_hides_no_earlier_fault(compare):
     assert compare("Host(AlwaysUnshared)").status == "partial"
     assert compare("Host(fault_before_unshared)").first_divergence.module == "body.1.0"
@@ -161,6 +184,8 @@ def test_gradient_that_is_only_rounding_raises_no_alarm(compare, subject):
         ("Raises", "raises", "crash", "paddle"),
         ("Raises", "raises", "crash", "mindspore"),
         ("BadIndex", "bad index", "crash", "mindspore"),
+        ("LeansOnPyTorch", "leans on PyTorch", "crash", "paddle"),
+        ("Raises", "raises", "crash", "fluid"),
         ("Hangs", "hangs", "hang", "paddle"),
         ("Segfaults", "segfaults", "segfault", "paddle"),
     ],
