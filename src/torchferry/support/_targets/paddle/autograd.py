@@ -1,6 +1,7 @@
 """Paddle's tape."""
 
-from typing import Any, Callable, List, Optional, Sequence
+import contextlib
+from typing import Any, Callable, Iterator, List, Optional, Sequence
 
 import paddle
 from paddle import _C_ops as C
@@ -71,6 +72,23 @@ def backward(outputs: Sequence[Any], grads: Sequence[Any], retain_graph: bool) -
     paddle.autograd.backward(list(outputs), [compact(grad) for grad in grads], retain_graph)
 
 
+@contextlib.contextmanager
+def _composite_gradients() -> Iterator[None]:
+    """Several kernels' gradients can be differentiated again only in their composite form."""
+    # Those of the norms take mean and variance for constants, and so would be wrong.
+    norms = ("batch_norm_grad", "layer_norm_grad", "instance_norm_grad", "group_norm_grad")
+    before = core._is_eager_prim_enabled()
+    core.set_prim_eager_enabled(True)
+    for name in norms:
+        core._add_skip_comp_ops(name)
+    try:
+        yield
+    finally:
+        core.set_prim_eager_enabled(before)
+        for name in norms:
+            core._remove_skip_comp_ops(name)
+
+
 def gradients(
     outputs: Sequence[Any],
     inputs: Sequence[Any],
@@ -80,14 +98,15 @@ def gradients(
 ) -> List[Optional[Any]]:
     # Paddle refuses a tensor that is listed twice.
     distinct = list({id(x): x for x in inputs}.values())
-    found = paddle.grad(
-        [C.assign(output) for output in outputs],
-        distinct,
-        [compact(grad) for grad in grads],
-        retain_graph=retain_graph,
-        create_graph=create_graph,
-        allow_unused=True,
-    )
+    with _composite_gradients() if create_graph else contextlib.nullcontext():
+        found = paddle.grad(
+            [C.assign(output) for output in outputs],
+            distinct,
+            [compact(grad) for grad in grads],
+            retain_graph=retain_graph,
+            create_graph=create_graph,
+            allow_unused=True,
+        )
     by_id = {id(x): grad for x, grad in zip(distinct, found)}
     return [by_id[id(x)] for x in inputs]
 

@@ -10,6 +10,7 @@ from ..._core.arguments import axis_of, count_of
 from ..._core.autocasting import autocasts
 from ..._core.kernels import kernel
 from ..._core.promotion import cast, computed_in_float32
+from ..._core.results import operation
 from ..._ops import exponentials, pointwise
 from ..._ops.comparison import where
 from ..._ops.slicing import chunk
@@ -121,6 +122,7 @@ def _gelu(x: B.Tensor, use_tanh: bool) -> B.Tensor:
     return x * 0.5 * (B.erf(x * math.sqrt(0.5)) + 1)
 
 
+@operation
 def gelu(input: B.Tensor, approximate: str = "none") -> B.Tensor:
     if approximate not in ("none", "tanh"):
         raise RuntimeError("approximate argument must be either none or tanh.")
@@ -145,7 +147,7 @@ def _softplus(x: B.Tensor, beta: float, limit: float) -> B.Tensor:
     return where(is_linear, x, exponentials.log1p(B.exp(where(is_linear, 0, scaled))) / beta)
 
 
-@autocasts
+@operation
 def softplus(input: B.Tensor, beta: float = 1.0, threshold: float = 20.0) -> B.Tensor:
     return _softplus(input, float(beta), float(threshold))
 
@@ -161,6 +163,7 @@ def _logsigmoid(x: B.Tensor) -> B.Tensor:
     return where(negative, x, 0) - exponentials.log1p(B.exp(where(negative, x, -x)))
 
 
+@operation
 def logsigmoid(input: B.Tensor) -> B.Tensor:
     return _logsigmoid(input)
 
@@ -185,10 +188,12 @@ def hardswish(input: B.Tensor, inplace: bool = False) -> B.Tensor:
     return finish(input, _hardswish(input), inplace)
 
 
+@operation
 def hardshrink(input: B.Tensor, lambd: float = 0.5) -> B.Tensor:
     return where(B.absolute(require_floating(input, "hardshrink")) <= lambd, 0, input)
 
 
+@operation
 def softshrink(input: B.Tensor, lambd: float = 0.5) -> B.Tensor:
     if lambd < 0:
         raise RuntimeError(f"lambda must be greater or equal to 0, but found to be {lambd}.")

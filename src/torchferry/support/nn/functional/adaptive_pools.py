@@ -12,9 +12,10 @@ from ..._core.kernels import kernel
 from ..._core.promotion import cast, computed_in_float32
 from ..._ops import gathering, reductions
 from ..._ops.comparison import where
+from ..._ops.pointwise import trunc
 from ._shared import per_axis, require_floating, with_batch, without_batch
 from ._windows import flatten_space
-from .pools import _divided_sums, _max_of_tables, _window_areas, _winners
+from .pools import _divided_sums, _values_at, _window_areas, _winners, _winning_indices
 
 
 def _output_sizes(x: B.Tensor, asked: Any) -> Tuple[int, ...]:
@@ -68,20 +69,20 @@ adaptive_avg_pool3d = autocasts(_adaptive_average_over(3), "adaptive_avg_pool3d"
 
 
 @kernel
-def _adaptive_max_pool(x: B.Tensor, counts: Sequence[int]) -> Tuple[B.Tensor, B.Tensor]:
-    return _max_of_tables(x, _adaptive_tables(B.shape(x)[2:], counts))
+def _adaptive_max_indices(x: B.Tensor, counts: Sequence[int]) -> B.Tensor:
+    return _winning_indices(x, _adaptive_tables(B.shape(x)[2:], counts))
 
 
-def _pooled(parts: Sequence[B.Tensor], added: bool, with_indices: bool) -> Any:
-    values, indices = (without_batch(part, added) for part in parts)
-    return (values, indices) if with_indices else values
+def _pooled(x: B.Tensor, indices: B.Tensor, added: bool, with_indices: bool) -> Any:
+    values = without_batch(_values_at(x, indices), added)
+    return (values, without_batch(indices, added)) if with_indices else values
 
 
 def _adaptive_max_over(rank: int, always_indices: bool = False) -> Callable[..., Any]:
     def adaptive_max_pool(input: B.Tensor, output_size: Any, return_indices: bool = False) -> Any:
         x, added = with_batch(input, rank, f"adaptive_max_pool{rank}d")
-        parts = _adaptive_max_pool(x, _output_sizes(x, output_size))
-        return _pooled(parts, added, return_indices or always_indices)
+        indices = _adaptive_max_indices(x, _output_sizes(x, output_size))
+        return _pooled(x, indices, added, return_indices or always_indices)
 
     return adaptive_max_pool
 
@@ -99,13 +100,13 @@ def _random_starts(sample: B.Tensor, size: int, width: int, count: int) -> B.Ten
     if count + width - 1 > size:
         raise RuntimeError(f"{count} windows of {width} do not fit a dimension of {size}")
     steps, pitch = B.arange(count), (size - width) / max(count - 1, 1)
-    starts = B.floor((sample + cast(steps, B.dtype(sample))) * pitch) - B.floor(sample * pitch)
+    starts = trunc((sample + cast(steps, B.dtype(sample))) * pitch) - trunc(sample * pitch)
     return where(steps < count - 1, cast(starts, dtypes.int64), size - width)
 
 
-def _fractional_max_pool(
+def _fractional_indices(
     x: B.Tensor, widths: Sequence[int], counts: Sequence[int], samples: B.Tensor
-) -> Tuple[B.Tensor, B.Tensor]:
+) -> B.Tensor:
     batch, channels, *sizes = B.shape(x)
     positions = B.full((batch, channels, 1, 1), 0, dtypes.int64)
     for axis, (size, width, count) in enumerate(zip(sizes, widths, counts)):
@@ -116,11 +117,10 @@ def _fractional_max_pool(
         _, _, places, windows = B.shape(positions)
         positions = positions[:, :, :, None, :, None] * size + inner
         positions = B.reshape(positions, (batch, channels, places * width, windows * count))
-    flat, shape = flatten_space(x), B.shape(positions)
+    flat, shape = flatten_space(B.detach(x)), B.shape(positions)
     read = gathering.gather(flat, 2, B.reshape(positions, (*shape[:2], product(shape[2:]))))
-    indices = gathering.gather(positions, 2, _winners(B.reshape(read, shape))[:, :, None])[:, :, 0]
-    pooled = (batch, channels, *counts)
-    return B.reshape(gathering.gather(flat, 2, indices), pooled), B.reshape(indices, pooled)
+    indices = gathering.gather(positions, 2, _winners(B.reshape(read, shape))[:, :, None])
+    return B.reshape(indices, (batch, channels, *counts))
 
 
 def _fractional_over(rank: int, always_indices: bool = False) -> Callable[..., Any]:
@@ -144,8 +144,10 @@ def _fractional_over(rank: int, always_indices: bool = False) -> Callable[..., A
         if samples is None:
             samples = draws.uniform((*B.shape(x)[:2], rank), B.dtype(x))
         widths = per_axis(kernel_size, rank, "kernel_size")
-        parts = _fractional_max_pool(x, widths, per_axis(output_size, rank, "output_size"), samples)
-        return _pooled(parts, added, return_indices or always_indices)
+        indices = _fractional_indices(
+            x, widths, per_axis(output_size, rank, "output_size"), samples
+        )
+        return _pooled(x, indices, added, return_indices or always_indices)
 
     return fractional_max_pool
 

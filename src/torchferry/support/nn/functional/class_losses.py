@@ -1,22 +1,21 @@
 """Losses over a choice of classes, which lie along axis 1."""
 
-from typing import Tuple
+from typing import Any, Optional, Tuple
 
 from ... import _backend as B
 from ..._core import dtypes
 from ..._core.arguments import product
 from ..._core.autocasting import autocasts
-from ..._core.kernels import kernel
 from ..._core.promotion import cast
 from ..._ops import gathering, reductions
 from ..._ops.comparison import where
 from .._reduction import _chosen, get_enum
 from ._shared import any_true, as_rows, check_range, per_channel, require_indices
 from .activations import log_softmax, relu
+from .dense import linear
 from .losses import _Flag, _reduced, _Weight
 
 
-@kernel
 def _class_scores(scores: B.Tensor, classes: B.Tensor) -> B.Tensor:
     """For (rows, classes, ...) scores, the score of each of the (rows, ...) `classes`."""
     check_range(classes, B.shape(scores)[1], "Target is out of bounds.")
@@ -111,6 +110,31 @@ def cross_entropy(
     if weight is not None:
         target = target * per_channel(weight, B.ndim(input))
     return _reduced(-reductions.sum(scores * target, axis), reduction)
+
+
+def linear_cross_entropy(
+    input: B.Tensor,
+    linear_weight: B.Tensor,
+    target: B.Tensor,
+    *,
+    linear_bias: _Weight = None,
+    weight: _Weight = None,
+    reduction: str = "mean",
+    ignore_index: Optional[int] = None,
+    label_smoothing: float = 0.0,
+    options: Any = None,
+) -> B.Tensor:
+    """`options` trade memory for time by working in chunks. Here all logits are made at once."""
+    if B.ndim(input) not in (1, 2) or B.ndim(linear_weight) < 2:
+        raise RuntimeError("expected a 1D or 2D input, and a weight of at least 2 dimensions")
+    if ignore_index is not None and dtypes.kind_of(target) == dtypes.FLOATING:
+        raise RuntimeError("ignore_index cannot be specified when target contains probabilities")
+    *outputs, features = B.shape(linear_weight)
+    bias = None if linear_bias is None else as_rows(linear_bias)
+    logits = linear(input, B.reshape(linear_weight, (product(outputs), features)), bias)
+    logits = B.reshape(logits, (*B.shape(input)[:-1], *outputs))
+    ignored = -100 if ignore_index is None else ignore_index
+    return cross_entropy(logits, target, weight, None, ignored, None, reduction, label_smoothing)
 
 
 def _as_samples(x: B.Tensor) -> B.Tensor:

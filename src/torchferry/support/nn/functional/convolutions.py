@@ -71,12 +71,17 @@ def _check_weight(x: B.Tensor, weight: B.Tensor, groups: int, transposed: bool) 
         )
 
 
+@kernel
+def _add_channel_bias(x: B.Tensor, bias: B.Tensor) -> B.Tensor:
+    return x + per_channel(bias, B.ndim(x))
+
+
 def _biased(x: B.Tensor, bias: Optional[B.Tensor]) -> B.Tensor:
     if bias is None:
         return x
     if B.shape(bias) != B.shape(x)[1:2]:
         raise RuntimeError(f"expected a bias of size [{B.shape(x)[1]}], not {list(B.shape(bias))}")
-    return x + per_channel(bias, B.ndim(x))
+    return _add_channel_bias(x, bias)
 
 
 def _pad_to_same(x: B.Tensor, window: Window) -> Tuple[B.Tensor, Window]:

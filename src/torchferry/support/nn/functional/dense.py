@@ -6,6 +6,7 @@ from ... import _backend as B
 from ..._core.arguments import product
 from ..._core.autocasting import autocasts
 from ..._core.kernels import kernel
+from ..._core.results import operation
 
 
 @kernel
@@ -19,7 +20,7 @@ def _linear(x: B.Tensor, weight: B.Tensor, bias: Optional[B.Tensor]) -> B.Tensor
     return result if bias is None else result + bias
 
 
-@autocasts
+@operation
 def linear(input: B.Tensor, weight: B.Tensor, bias: Optional[B.Tensor] = None) -> B.Tensor:
     return _linear(input, weight, bias)
 

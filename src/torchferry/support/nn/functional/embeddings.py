@@ -5,14 +5,12 @@ from typing import Optional, Tuple
 from ... import _backend as B
 from ..._core import dtypes, views
 from ..._core.arguments import count_of
-from ..._core.kernels import kernel
 from ..._core.promotion import cast
 from ..._ops.comparison import where
 from ..._ops.norms import _vector_norm
 from ._shared import any_true, as_rows, at_least, check_range, require_indices, with_value
 
 
-@kernel
 def _look_up(weight: B.Tensor, index: B.Tensor) -> B.Tensor:
     check_range(index, B.shape(weight)[0], "index out of range in self")
     return B.reshape(B.take(weight, 0, as_rows(index)), (*B.shape(index), B.shape(weight)[1]))

@@ -88,6 +88,8 @@ def batch_norm(
     momentum: float = 0.1,
     eps: float = 1e-5,
 ) -> B.Tensor:
+    if B.shape(input) == (0,):
+        return B.clone(input)
     _check_channels(input, "batch_norm", running_mean, running_var, weight, bias)
     if eps < 0:
         raise ValueError(f"batch_norm eps must be non-negative, but got {eps}")
@@ -141,12 +143,18 @@ def instance_norm(
 
 
 @kernel
+def _standardize_groups(x: B.Tensor, eps: float) -> B.Tensor:
+    """`x` is (batch, groups, elements)."""
+    return _layer_norm(x, 2, None, None, eps)
+
+
+@kernel
 def _group_norm(
     x: B.Tensor, groups: int, weight: _Optional, bias: _Optional, eps: float
 ) -> B.Tensor:
     shape = B.shape(x)
     grouped = B.reshape(x, (shape[0], groups, product(shape[1:]) // max(groups, 1)))
-    result = B.reshape(_layer_norm(grouped, 2, None, None, eps), shape)
+    result = B.reshape(_standardize_groups(grouped, eps), shape)
     return cast(_scaled_by_channel(result, weight, bias), B.dtype(x))
 
 

@@ -12,10 +12,20 @@ from ..._core.arguments import product, sizes_of
 from ..._core.autocasting import autocasts
 from ..._core.kernels import kernel
 from ..._core.promotion import computed_in_float32
-from ..._ops import arithmetic, gathering, pointwise
+from ..._core.results import operation
+from ..._ops import arithmetic, pointwise
 from ..._ops.comparison import where
-from ._shared import as_rows, check_range, require_indices, table, with_batch, without_batch
-from ._windows import Window, flatten_space, joined, read_windows, window_of
+from ._shared import (
+    any_true,
+    as_rows,
+    at_least,
+    check_range,
+    require_indices,
+    table,
+    with_batch,
+    without_batch,
+)
+from ._windows import Window, joined, read_windows, window_of
 
 _Pooled = Tuple[B.Tensor, B.Tensor]
 
@@ -39,27 +49,36 @@ def _winners(windows: B.Tensor) -> B.Tensor:
     return B.where(last_nan >= 0, last_nan, B.argmax(where(is_nan, 0, windows), 2))
 
 
-def _max_of_tables(x: B.Tensor, tables: Sequence[np.ndarray]) -> _Pooled:
-    """Values and their flat positions, given one table of windows for each spatial axis."""
-    batch, channels, *sizes = B.shape(x)
+def _winning_indices(x: B.Tensor, tables: Sequence[np.ndarray]) -> B.Tensor:
+    """Each window's flat position of its maximum, given one table for each spatial axis."""
     # Where a window overhangs, it reads its first element again, so no dtype needs a lowest value.
     firsts = [np.take_along_axis(t, (t >= 0).argmax(0)[None], 0) for t in tables]
-    positions = joined([np.where(t < 0, first, t) for t, first in zip(tables, firsts)], sizes)
+    filled = [np.where(t < 0, first, t) for t, first in zip(tables, firsts)]
+    positions = joined(filled, B.shape(x)[2:])
     count = positions.shape[1]
-    chosen = _winners(read_windows(x, positions)) * count + B.arange(count)
-    indices = B.take(table(positions.clip(0).ravel()), 0, as_rows(chosen))
-    indices = B.reshape(indices, (batch, channels, count))
-    values = gathering.gather(flatten_space(x), 2, indices)
-    if (positions < 0).any():  # A dilated window can miss the input altogether.
-        values = where(table(positions[0] < 0, dtypes.bool_), -math.inf, values)
-    shape = (batch, channels, *(t.shape[1] for t in tables))
-    return B.reshape(values, shape), B.reshape(indices, shape)
+    chosen = _winners(read_windows(B.detach(x), positions)) * count + B.arange(count)
+    indices = B.take(table(positions.ravel()), 0, as_rows(chosen))
+    return B.reshape(indices, (*B.shape(x)[:2], *(t.shape[1] for t in tables)))
+
+
+def _values_at(x: B.Tensor, indices: B.Tensor) -> B.Tensor:
+    planes, size = product(B.shape(x)[:2]), product(B.shape(x)[2:])
+    starts = B.reshape(B.arange(planes) * size, (*B.shape(x)[:2], *[1] * (B.ndim(x) - 2)))
+    return B.reshape(B.take(as_rows(x), 0, as_rows(indices + starts)), B.shape(indices))
 
 
 @kernel
-def _max_pool_with_indices(x: B.Tensor, window: Window, ceil_mode: bool) -> _Pooled:
+def _max_pool_indices(x: B.Tensor, window: Window, ceil_mode: bool) -> B.Tensor:
     sizes = B.shape(x)[2:]
-    return _max_of_tables(x, window.axis_tables(sizes, window.counts(sizes, ceil_mode)))
+    return _winning_indices(x, window.axis_tables(sizes, window.counts(sizes, ceil_mode)))
+
+
+def _max_pool_with_indices(x: B.Tensor, window: Window, ceil_mode: bool) -> _Pooled:
+    indices = _max_pool_indices(x, window, ceil_mode)
+    if max(window.dilation) == 1 or not any_true(indices < 0):
+        return _values_at(x, indices), indices
+    # A dilated window can miss the input altogether.
+    return where(indices < 0, -math.inf, _values_at(x, at_least(indices, 0))), indices
 
 
 @kernel
@@ -141,12 +160,13 @@ def _average_pool_over(rank: int) -> Callable[..., B.Tensor]:
         )
         return without_batch(pooled, added)
 
-    return avg_pool
+    avg_pool.__name__ = f"avg_pool{rank}d"
+    return operation(avg_pool)
 
 
 avg_pool1d = _average_pool_over(1)
 avg_pool2d = _average_pool_over(2)
-avg_pool3d = autocasts(_average_pool_over(3), "avg_pool3d")
+avg_pool3d = _average_pool_over(3)
 
 
 def _power_pool_over(rank: int) -> Callable[..., B.Tensor]:

@@ -1,11 +1,15 @@
 """Loss layers."""
 
-from typing import Any, Callable, Optional
+import dataclasses
+from typing import Any, Callable, Optional, Tuple
 
 from ... import _backend as B
+from ..._core.arguments import product
 from .. import _reduction as _Reduction
 from .. import functional as F
+from ._parts import listed
 from .distance import PairwiseDistance
+from .linear import Linear
 from .module import Module
 
 _Flag = Optional[bool]
@@ -343,4 +347,51 @@ class CTCLoss(_Loss):
             blank=self.blank,
             zero_infinity=self.zero_infinity,
             reduction=self.reduction,
+        )
+
+
+@dataclasses.dataclass(frozen=True)
+class LinearCrossEntropyOptions:
+    allow_retain_graph: bool = False
+    batch_chunk_size: Optional[int] = None
+    chunking_method: Optional[str] = "auto"
+    acc_policy: str = "auto"
+    acc_dtype: Any = None
+
+
+class LinearCrossEntropyLoss(_WeightedLoss):
+    _settings = ("reduction", "ignore_index", "label_smoothing", "options")
+
+    def __init__(
+        self,
+        in_features: int,
+        num_classes: int,
+        *,
+        out_features: Tuple[int, ...] = (),
+        bias: bool = False,
+        device: Any = None,
+        dtype: Any = None,
+        reduction: str = "mean",
+        weight: _Weight = None,
+        ignore_index: Optional[int] = None,
+        label_smoothing: float = 0.0,
+        options: Optional[LinearCrossEntropyOptions] = None,
+    ) -> None:
+        super().__init__(weight, reduction=reduction)
+        self.num_classes, self.out_features, self.options = num_classes, out_features, options
+        self.ignore_index, self.label_smoothing = ignore_index, label_smoothing
+        self.linear = Linear(in_features, num_classes * product(out_features), bias, device, dtype)
+
+    def forward(self, input: B.Tensor, target: B.Tensor) -> B.Tensor:
+        shape = (self.num_classes, *self.out_features, self.linear.in_features)
+        settings = {name: getattr(self, name) for name in ("weight", *self._settings)}
+        matrix = B.reshape(self.linear.weight, shape)
+        return F.linear_cross_entropy(
+            input, matrix, target, linear_bias=self.linear.bias, **settings
+        )
+
+    def extra_repr(self) -> str:
+        return (
+            f"{listed(self.linear, 'in_features')}, {listed(self, 'num_classes', 'out_features')}, "
+            f"bias={self.linear.bias is not None}, {listed(self, *self._settings)}"
         )

@@ -1,13 +1,14 @@
-"""Kernels for `nn.functional`: activations, dense maps, normalisation and look-ups."""
+"""Kernels for `nn.functional`: activations, dense maps and normalisation."""
 
 import functools
+import math
 from typing import Any, Callable
 
 import paddle
 from paddle import _C_ops as C
 
 from ..coverage import any_dtype
-from ..tensors import detach, full
+from ..tensors import detach, full, is_traced
 
 _FLOATS = {id(d) for d in (paddle.float16, paddle.bfloat16, paddle.float32, paddle.float64)}
 
@@ -34,15 +35,51 @@ def _activation(op: str) -> Callable[..., Any]:
     return _on_floats(op)(lambda *arguments: getattr(C, op)(*arguments))
 
 
-relu = _activation("relu")
-leaky_relu = _activation("leaky_relu")
 hardtanh = _activation("hardtanh")
 elu = _activation("elu")
 gelu = _activation("gelu")
-silu = _activation("silu")
 softplus = _activation("softplus")
-logsigmoid = _activation("logsigmoid")
 hardswish = _activation("hardswish")
+
+
+def _can_read(x: Any) -> bool:
+    """Looking at values is cheap on the CPU, but would make an accelerator wait."""
+    return not is_traced(x) and x.place.is_cpu_place()
+
+
+def _is_recorded(x: Any) -> bool:
+    return not x.stop_gradient and not is_traced(x) and paddle.is_grad_enabled()
+
+
+def _has_nonfinite(x: Any) -> bool:
+    """Some kernels turn NaN into a number, which would hide a diverged model."""
+    return _can_read(x) and not math.isfinite(C.sum(detach(x), [], None, False).item())
+
+
+@_on_floats("relu")
+def relu(x: Any) -> Any:
+    return NotImplemented if _has_nonfinite(x) else C.relu(x)
+
+
+@_on_floats("logsigmoid")
+def logsigmoid(x: Any) -> Any:
+    return NotImplemented if _has_nonfinite(x) else C.logsigmoid(x)
+
+
+@_on_floats("leaky_relu")
+def leaky_relu(x: Any, slope: float) -> Any:
+    # At exactly zero Paddle's gradient is 1, and PyTorch's is the slope.
+    if _is_recorded(x) and (not _can_read(x) or _has_nonfinite(C.reciprocal(detach(x)))):
+        return NotImplemented
+    return C.leaky_relu(x, slope)
+
+
+@_on_floats("silu")
+def silu(x: Any) -> Any:
+    # Where exp(-x) overflows, the gradient of Paddle's `silu` is NaN; `swish` has no second one.
+    if _is_recorded(x) and (not _can_read(x) or C.min(detach(x), [], False).item() < -80):
+        return C.swish(x)
+    return C.silu(x)
 
 
 @_on_floats("hardsigmoid")
@@ -66,7 +103,7 @@ def linear(x: Any, weight: Any, bias: Any) -> Any:
 
 @_on_floats("matmul")
 def row_products(x: Any, y: Any) -> Any:
-    return NotImplemented if 0 in y.shape else C.matmul(x, y, False, True)
+    return NotImplemented if 0 in y.shape or x.ndim != y.ndim else C.matmul(x, y, False, True)
 
 
 def _statistics_dtype(x: Any) -> Any:
@@ -81,10 +118,20 @@ def _as_statistic(vector: Any, x: Any, missing: float) -> Any:
     return vector if vector.dtype is dtype else C.cast(vector, dtype)
 
 
+def _wanting_gradient(vector: Any) -> Any:
+    if vector.stop_gradient:
+        vector = detach(vector)
+        vector.stop_gradient = False
+    return vector
+
+
 def _batch_norm(x: Any, mean: Any, variance: Any, affine: Any, eps: float, training: bool) -> Any:
     if x.ndim > 5 or not 0 < eps <= 1e-3:  # Paddle's limits.
         return NotImplemented
     weight, bias = _as_statistic(affine[0], x, 1.0), _as_statistic(affine[1], x, 0.0)
+    if weight.stop_gradient != bias.stop_gradient and not is_traced(x):
+        # Paddle computes the gradients of both or of neither.
+        weight, bias = _wanting_gradient(weight), _wanting_gradient(bias)
     mean, variance = _as_statistic(mean, x, 0.0), _as_statistic(variance, x, 0.0)
     # At momentum 0 the running statistics become the batch's own. With `is_test` off and global
     # statistics on, they are only read, and the result still has a gradient.
@@ -120,22 +167,7 @@ def layer_norm(x: Any, first: int, weight: Any, bias: Any, eps: float) -> Any:
     return C.layer_norm(x, weight, bias, eps, first)
 
 
-@_on_floats("embedding")
-def look_up(weight: Any, index: Any) -> Any:
-    if not index.ndim or 0 in index.shape:
-        return NotImplemented
-    try:
-        return C.embedding(index, weight, -1, False)
-    except ValueError:
-        return NotImplemented  # Common code names the index that is out of range.
-
-
-@_on_floats("nll_loss")
-def class_scores(scores: Any, classes: Any) -> Any:
-    if scores.ndim not in (2, 4):
-        return NotImplemented
-    try:
-        # The index to ignore is one that no class has.
-        return C.scale(C.nll_loss(scores, classes, None, 2**31 - 1, "none")[0], -1.0, 0.0, True)
-    except ValueError:
-        return NotImplemented
+@_on_floats("instance_norm")
+def standardize_groups(x: Any, eps: float) -> Any:
+    # Unlike `layer_norm` and `group_norm`, this kernel has a second derivative.
+    return C.instance_norm(x, None, None, eps)

@@ -6,8 +6,9 @@ import paddle
 from paddle import _C_ops as C
 
 from ..symbolic import shape_argument
+from ..tensors import detach
 from ..tensors import shape as shape_of
-from .neural import _on_floats
+from .neural import _has_nonfinite, _is_recorded, _on_floats
 
 
 def _planar(x: Any) -> Any:
@@ -65,12 +66,39 @@ def _pool(x: Any, kind: str, window: Sequence[Any], flags: Tuple[bool, bool, boo
     return _like(x, op(_planar(x), *steps, layout, kind, False, adaptive, "EXPLICIT"))
 
 
+def _winners(x: Any, window: Sequence[Any], adaptive: bool) -> Any:
+    op = C.max_pool3d_with_index if x.ndim == 5 else C.max_pool2d_with_index
+    steps = (_listed(window[0]), _listed(window[1]), _listed(window[2], 0))
+    return _like(x, C.cast(op(_planar(detach(x)), *steps, False, adaptive, False)[1], paddle.int64))
+
+
+def _whole(counts: Sequence[int]) -> Sequence[Any]:
+    """Adaptive pooling takes its output size in the place of a window."""
+    return counts, [1] * len(counts), [0] * len(counts)
+
+
 @_on_floats("pool2d")
 def max_pool(x: Any, window: Any, ceil_mode: bool) -> Any:
     added, agrees = _overhang(x, window, ceil_mode)
-    if not agrees or max(window.dilation) > 1:
+    # A gather from the winners' places has a second derivative, which this kernel lacks.
+    if not agrees or max(window.dilation) > 1 or _is_recorded(x) or _has_nonfinite(x):
         return NotImplemented
     return _pool(x, "max", window, (added, True, False))
+
+
+@_on_floats("max_pool2d_with_index")
+def max_pool_indices(x: Any, window: Any, ceil_mode: bool) -> Any:
+    added = _overhang(x, window, ceil_mode)[0]
+    if added or max(window.dilation) > 1 or _has_nonfinite(x):
+        return NotImplemented
+    return _winners(x, window, False)
+
+
+@_on_floats("max_pool2d_with_index")
+def adaptive_max_indices(x: Any, counts: Sequence[int]) -> Any:
+    if not all(isinstance(count, int) and count for count in counts) or _has_nonfinite(x):
+        return NotImplemented
+    return _winners(x, _whole(counts), True)
 
 
 @_on_floats("pool2d")
@@ -86,7 +114,7 @@ def average_pool(x: Any, window: Any, ceil_mode: bool, count_padding: bool, divi
 def adaptive_average_pool(x: Any, counts: Sequence[int]) -> Any:
     if not all(isinstance(count, int) and count for count in counts):
         return NotImplemented
-    return _pool(x, "avg", (counts, [1] * len(counts), [0] * len(counts)), (False, True, True))
+    return _pool(x, "avg", _whole(counts), (False, True, True))
 
 
 @_on_floats("unfold")
