@@ -102,6 +102,11 @@ def pin_memory(self: B.Tensor) -> B.Tensor:
     return B.clone(self)
 
 
+def to_dense(self: B.Tensor) -> B.Tensor:
+    """Every ported tensor is dense."""
+    return self
+
+
 def dequantize(self: B.Tensor) -> B.Tensor:
     return cast(self, dtypes.float32)
 

@@ -74,7 +74,7 @@ OWN_METHODS = _names("""
     new_full new_ones new_tensor new_zeros numpy permute pin_memory polygamma register_hook repeat
     requires_grad_ reshape reshape_as resize resize_ resize_as resize_as_ retain_grad set_ short
     size split squeeze squeeze_ storage_offset stride sum_to_size swapaxes_ swapdims_ t_ tile to
-    tolist transpose_ type type_as unfold unsqueeze_ view view_as where zero_
+    to_dense tolist transpose_ type type_as unfold unsqueeze_ view view_as where zero_
 """)
 # `x.f(a)` is `torch.f(x, a)`.
 SAME_AS_FUNCTION = _names("""

@@ -31,8 +31,10 @@ def _like(x: Tensor, value: Any) -> Tensor:
 
 
 def _common_shape(*shapes: Sequence[int]) -> Sequence[int]:
+    if all(not shape or shape == shapes[0] for shape in shapes):
+        return shapes[0]
     try:
-        return np.broadcast(*[np.broadcast_to(0, shape) for shape in shapes]).shape
+        return np.broadcast(*[np.empty(shape, []) for shape in shapes]).shape
     except ValueError:
         raise RuntimeError(f"shapes {shapes} cannot be broadcast") from None
 
@@ -53,7 +55,8 @@ def _binary(op: str, *rules: Rule, dtype: Optional[Any] = None) -> Rule:
         if 0 in shape:
             result = Tensor(None, shape, result_dtype)
         else:
-            left, right = _flat_operands(shape, x, y)
+            single = x._shape == shape and _count(y._shape) == 1
+            left, right = (_wide(x), _wide(y)) if single else _flat_operands(shape, x, y)
             result = _result(_run(op, {"X": left, "Y": right}), shape, result_dtype)
         if not rules or (x._vertex is None and y._vertex is None):
             return result
@@ -124,9 +127,17 @@ tanh: Rule = _unary("tanh", lambda x: subtract(_like(x, 1), _square(tanh(x))))
 erf = _unary("erf", lambda x: multiply(exp(_negated(_square(x))), _like(x, 2 / math.sqrt(math.pi))))
 
 
+def _logical(op: str, *masks: Tensor) -> Tensor:
+    shape = _common_shape(*[mask._shape for mask in masks])
+    if 0 in shape:
+        return Tensor(None, shape, _BOOL)
+    flat = [_at(mask if mask._shape == shape else broadcast_to(mask, shape)) for mask in masks]
+    return Tensor(_run(op, dict(zip("XY", flat))), shape, _BOOL)
+
+
 def equal(x: Tensor, y: Tensor) -> Tensor:
     # Paddle's own takes floats within 1e-8 for equal.
-    return multiply(less_equal(x, y), less_equal(y, x))
+    return _logical("logical_and", less_equal(x, y), less_equal(y, x))
 
 
 def floor_divide(x: Tensor, y: Tensor) -> Tensor:
@@ -138,7 +149,7 @@ def floor_divide(x: Tensor, y: Tensor) -> Tensor:
 
 def bitwise_and(x: Tensor, y: Tensor) -> Tensor:
     if x._dtype is _BOOL:
-        return multiply(x, y)
+        return _logical("logical_and", x, y)
     # There is no such kernel, so the digits are taken one at a time.
     dtype, wide = x._dtype, DTYPES["int64"]
     x, y = (each if dtype is wide else cast(each, wide) for each in (x, y))
@@ -154,7 +165,9 @@ def bitwise_and(x: Tensor, y: Tensor) -> Tensor:
 
 
 def bitwise_or(x: Tensor, y: Tensor) -> Tensor:
-    return add(x, y) if x._dtype is _BOOL else subtract(add(x, y), bitwise_and(x, y))
+    if x._dtype is _BOOL:
+        return _logical("logical_or", x, y)
+    return subtract(add(x, y), bitwise_and(x, y))
 
 
 def bitwise_xor(x: Tensor, y: Tensor) -> Tensor:
@@ -162,7 +175,7 @@ def bitwise_xor(x: Tensor, y: Tensor) -> Tensor:
 
 
 def bitwise_not(x: Tensor) -> Tensor:
-    return subtract(_like(x, -1 if x._dtype is not _BOOL else True), x)
+    return _logical("logical_not", x) if x._dtype is _BOOL else subtract(_like(x, -1), x)
 
 
 def where(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:

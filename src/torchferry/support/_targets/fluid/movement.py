@@ -76,6 +76,11 @@ def _sum_to(grad: Tensor, shape: Sequence[int]) -> Tensor:
 def broadcast_to(x: Tensor, shape: Sequence[int]) -> Tensor:
     before, result = x._shape, x
     sizes = [1] * (len(shape) - len(before)) + list(before)
+    if _count(before) == 1 and 0 not in shape:  # One step, whatever the rank.
+        sizes = list(shape)
+        result = _result(
+            _run("expand", {"X": _wide(x)}, expand_times=[_count(shape)]), shape, x._dtype
+        )
     for axis in reversed(range(len(shape))):
         if sizes[axis] != shape[axis] and 0 not in shape:
             inputs = {"X": _wide(result, *_around(sizes, axis))}

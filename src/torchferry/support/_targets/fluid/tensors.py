@@ -31,15 +31,16 @@ DTYPES = {
 }
 _NAMES = {id(dtype): name for name, dtype in DTYPES.items()}
 _BY_NUMBER = {int(dtype): dtype for dtype in DTYPES.values()}
+_WIDER = {"bool": _Types.INT32, "uint8": _Types.INT32, "float16": _Types.FP32}
 _MAX_RANK = 9
+_FP32, _DENSE = _Types.FP32, _Types.LOD_TENSOR
 _serial = itertools.count()
 _place = fluid.framework._current_expected_place
 
 
 def _blank(variable: Any = None) -> Any:
     variable = core.VarBase.__new__(core.VarBase) if variable is None else variable
-    name = f"ferry_{next(_serial)}"
-    core.VarBase.__init__(variable, _Types.FP32, [], name, _Types.LOD_TENSOR, False)
+    core.VarBase.__init__(variable, _FP32, [], f"ferry_{next(_serial)}", _DENSE, False)
     return variable
 
 
@@ -80,6 +81,8 @@ def _count(shape: Sequence[int]) -> int:
 
 def _at(x: Tensor, *dims: int) -> Any:
     """`x`'s memory as a plain variable of these dimensions; flat if there are none."""
+    if not dims and len(x._data.shape) == 1:
+        return x._data
     return _share(_blank(), x._data, dims or [_count(x._shape)])
 
 
@@ -87,9 +90,7 @@ def _run(
     op: str, inputs: Dict[str, Any], *outputs: str, into: Any = None, **attributes: Any
 ) -> Any:
     """The operator's first output. Paddle's own tape is not used: see `tape.py`."""
-    results = {name: _blank() for name in outputs or ("Out",)}
-    if into is not None:
-        results["Out"] = into
+    results = {name: _blank() for name in outputs} or {"Out": _blank() if into is None else into}
     fluid.framework._dygraph_tracer().trace(op, inputs, results, attributes, _place(), False)
     return next(iter(results.values()))
 
@@ -116,9 +117,8 @@ def _recast(data: Any, dtype: Any) -> Any:
 
 def _wide(x: Tensor, *dims: int) -> Any:
     """As `_at`, in a dtype that the kernels have."""
-    name = _NAMES[id(x._dtype)]
-    wider = {"bool": "int32", "uint8": "int32", "float16": "float32"}.get(name, name)
-    return _recast(_at(x, *dims), DTYPES[wider])
+    wider = _WIDER.get(_NAMES[id(x._dtype)])
+    return _at(x, *dims) if wider is None else _plain_cast(_at(x, *dims), wider)
 
 
 def _result(data: Any, shape: Sequence[int], dtype: Any) -> Tensor:

@@ -8,8 +8,9 @@ import paddle
 from paddle import _C_ops as C
 
 from ..coverage import any_dtype
-from ..tensors import detach, full, is_traced
+from ..tensors import _separate_handle, detach, full, is_traced
 
+_SMALLEST_FLOAT32 = 2.0**-126
 _FLOATS = {id(d) for d in (paddle.float16, paddle.bfloat16, paddle.float32, paddle.float64)}
 
 
@@ -58,7 +59,15 @@ def _has_nonfinite(x: Any) -> bool:
 
 @_on_floats("relu")
 def relu(x: Any) -> Any:
-    return NotImplemented if _has_nonfinite(x) else C.relu(x)
+    if not _is_recorded(x):
+        return NotImplemented if _has_nonfinite(x) else C.relu(x)
+    if x.dtype is not paddle.float32:
+        return NotImplemented
+    # Paddle's `relu` multiplies the gradient by 0, which gives NaN after `sqrt`. `clip` selects,
+    # but passes it at the bound, so the bound lies just above zero and is then taken off.
+    result = C.clip(x, _SMALLEST_FLOAT32, math.inf)
+    C.scale_(_separate_handle(result), 1.0, -_SMALLEST_FLOAT32, True)
+    return result
 
 
 @_on_floats("logsigmoid")
@@ -160,6 +169,12 @@ def layer_norm(x: Any, first: int, weight: Any, bias: Any, eps: float) -> Any:
     given = [vector for vector in (weight, bias) if vector is not None]
     if not 0 < eps <= 1e-3 or any(vector.dtype is not x.dtype for vector in given):
         return NotImplemented
+    if _is_recorded(x) and _can_read(x) and x.dtype is paddle.float32:
+        # On the CPU this costs the same, and has the second derivative that the kernel lacks.
+        rows = C.reshape(x, [1, math.prod(x.shape[:first]), -1])
+        result = C.reshape(standardize_groups(rows, eps), x.shape)
+        result = result if weight is None else C.multiply(result, weight)
+        return result if bias is None else C.add(result, bias)
     if first == 0 or (first < x.ndim - 1 and given):
         weight, bias = (None if v is None else C.reshape(v, [-1]) for v in (weight, bias))
     if first == 0:
