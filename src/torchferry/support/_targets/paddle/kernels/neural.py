@@ -36,7 +36,6 @@ def _activation(op: str) -> Callable[..., Any]:
     return _on_floats(op)(lambda *arguments: getattr(C, op)(*arguments))
 
 
-hardtanh = _activation("hardtanh")
 elu = _activation("elu")
 gelu = _activation("gelu")
 softplus = _activation("softplus")
@@ -68,6 +67,12 @@ def relu(x: Any) -> Any:
     result = C.clip(x, _SMALLEST_FLOAT32, math.inf)
     C.scale_(_separate_handle(result), 1.0, -_SMALLEST_FLOAT32, True)
     return result
+
+
+@_on_floats("hardtanh")
+def hardtanh(x: Any, low: float, high: float) -> Any:
+    # Its gradient has the same fault as that of `relu`.
+    return NotImplemented if _is_recorded(x) else C.hardtanh(x, low, high)
 
 
 @_on_floats("logsigmoid")
