@@ -6,6 +6,7 @@ from typing import Any, Callable, List, Optional, Sequence
 
 import mindspore as ms
 
+from ..._core.errors import refuse
 from . import launching, private
 from .arithmetic import add
 from .private import static_shape, untracked
@@ -148,6 +149,8 @@ def custom_gradient(
 ) -> List[Any]:
     enabled = grad_enabled()
     if enabled and any(map(requires_grad, inputs)):
+        if launching.tracer is not None:
+            refuse("ms.jit", "a graph cannot hold a custom gradient. Run this step outside it.")
         private.keep_recording()
         outputs = _Custom.apply(forward, backward, *inputs)
         return list(outputs) if isinstance(outputs, (tuple, list)) else [outputs]

@@ -1,14 +1,17 @@
 """What makes a converted module a `mindspore.nn.Cell`."""
 
-from typing import Any, Dict, Tuple
+import sys
+from typing import Any, Dict, Iterator, Tuple
 
 import mindspore as ms
 
-from . import launching, private
+from . import graphs, launching, private
 from .tensors import compact, detach
+from .tracing import as_parameter
 
 ParameterClass = ms.Parameter
 ModuleClass = ms.nn.Cell
+_CHECKPOINTS = "mindspore.train.serialization"
 _INSTANCE_CLASSES: Dict[type, type] = {}
 
 
@@ -33,6 +36,8 @@ class _Yielding:
 
 
 class ModuleBase(ms.nn.Cell):
+    _graph_key = graphs.Key()
+
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         cell = super().__new__(cls)
         private.start_cell(cell)
@@ -42,6 +47,12 @@ class ModuleBase(ms.nn.Cell):
         ms.nn.Cell.__init__(self, auto_prefix=False)
         state = self.__dict__
         state.update(_parameters=state["_params"], _modules=state["_cells"], training=True)
+
+    def construct(self, *args: Any) -> Any:
+        """What MindSpore's compiler reads."""
+        if graphs.is_compiling():
+            return graphs.traced(self._graph_key, graphs.signature_of(args))(*args)
+        return self(*args)
 
     def set_train(self, mode: bool = True) -> Any:
         return self.add_flags_recursive(training=mode)
@@ -59,10 +70,19 @@ class ModuleBase(ms.nn.Cell):
                 child.add_flags_recursive(**flags)
         return self
 
-    def init_parameters_data(self, *args: Any, **kwargs: Any) -> Any:
-        """MindSpore's checkpoints begin here, and go by the name that each parameter holds."""
-        self.update_parameters_name()
-        return super().init_parameters_data(*args, **kwargs)
+    def parameters_and_names(self, name_prefix: str = "", expand: bool = True) -> Iterator[Any]:
+        """MindSpore's checkpoints go by the name that each parameter holds, and omit buffers.
+
+        So for them, a parameter is named by its path, and a buffer passes for a parameter.
+        """
+        for_checkpoint = sys._getframe(1).f_globals.get("__name__") == _CHECKPOINTS
+        found = list(super().parameters_and_names(name_prefix, expand))
+        if for_checkpoint:
+            kept = self.state_dict().keys()
+            found += [(n, as_parameter(x)) for n, x in self.named_buffers() if n in kept]
+            for name, parameter in found:
+                parameter.name = name
+        return iter(found)
 
     def _traced(self, tensor: Any) -> Any:
         return tensor if launching.tracer is None else launching.tracer.state(tensor)

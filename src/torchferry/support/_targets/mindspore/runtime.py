@@ -8,7 +8,6 @@ import numpy as np
 
 from . import launching
 from .fallbacks.devices import current_device
-from .launching import op
 from .tensors import cast, from_numpy
 
 # MindSpore's kernels for the CPU and GPU keep their state where it cannot be saved or restored,
@@ -61,7 +60,7 @@ def set_random_state(state: Any) -> None:
 
 def _draw(in_graph: str, on_ascend: Any, on_host: Any, shape: Sequence[Any], dtype: Any) -> Any:
     if launching.tracer is not None:
-        drawn = launching.tracer.draw(op(in_graph), tuple(shape))
+        drawn = launching.tracer.record(getattr(ms.ops, in_graph)(), (tuple(shape),), True)
         return drawn if dtype is ms.float32 else cast(drawn, dtype)
     if current_device() == "Ascend" and dtype is ms.float32:
         generator = ms.Generator().manual_seed(int(_stream.integers(2**31)))

@@ -74,7 +74,7 @@ def _scalar_array(value: Any, kind: np.dtype) -> np.ndarray:
 
 
 def full(shape: Sequence[Any], value: Any, dtype: Any) -> Any:
-    if launching.tracer is not None and launching.tracer.has_size((*shape, value)):
+    if launching.tracer is not None and (shape or launching.tracer.is_size(value)):
         return launching.tracer.full(shape, value, dtype)
     if 0 in shape:
         return ms.Tensor(np.zeros(shape, _NUMPY_DTYPES.get(id(dtype), "float32")), dtype)
@@ -152,7 +152,7 @@ def compact(x: Any) -> Any:
 
 
 def detach(x: Any) -> Any:
-    return op("StopGradient")(x) if is_traced(x) else untracked(x)
+    return launching.tracer.record(ms.ops.stop_gradient, (x,)) if is_traced(x) else untracked(x)
 
 
 def store(x: Any, value: Any) -> None:

@@ -29,7 +29,7 @@ def along(values: Any, axis: int, rank: int) -> Any:
 
 
 def shifted(x: Any, axis: int, steps: int) -> Any:
-    """`x` moved `steps` towards the end of an axis, and its first `steps` items left as they are."""
+    """`x` moved `steps` along an axis, with its first `steps` items left as they are."""
     head, rest = ops.narrow(x, axis, 0, steps), ops.narrow(x, axis, 0, x.shape[axis] - steps)
     return ops.concat((head, rest), axis)
 

@@ -36,7 +36,7 @@ class _Switch(private.Function):
         return (None, None, *found)
 
 
-def differentiable_twice(kernel: Callable[..., Any]) -> Callable[..., Any]:
+def differentiable_twice(kernel: Callable[..., Any], unless: Any = None) -> Callable[..., Any]:
     """`@kernel` sets `decomposition`. Of several results, only the first has a gradient."""
 
     @functools.wraps(kernel)
@@ -44,6 +44,8 @@ def differentiable_twice(kernel: Callable[..., Any]) -> Callable[..., Any]:
         result = kernel(*args)
         first = result[0] if type(result) is tuple else result
         if result is NotImplemented or launching.tracer is not None or not requires_grad(first):
+            return result
+        if unless is not None and unless(*args):
             return result
         tracked = [n for n, x in enumerate(args) if isinstance(x, ms.Tensor) and requires_grad(x)]
         constants = [None if n in tracked else arg for n, arg in enumerate(args)]

@@ -2,12 +2,12 @@
 
 from typing import Any, Optional, Sequence, Tuple
 
-from ..arithmetic import may_have_nan
+from ..arithmetic import can_look_at, may_have_nan
 from ..fallbacks.devices import is_missing
 from ..launching import op
 from ..movement import reshape
 from ..private import static_shape
-from ..tensors import is_traced, ndim, shape
+from ..tensors import ndim, shape
 from ._guards import in_float32
 from ._second_order import differentiable_twice
 
@@ -34,7 +34,7 @@ def _settings(window: Any, rank: int) -> Tuple[Tuple[int, ...], ...]:
 
 
 @in_float32
-def convolve(x: Any, weight: Any, window: Any, groups: int) -> Any:
+def _convolve(x: Any, weight: Any, window: Any, groups: int) -> Any:
     rank = max(len(window.size), 2)
     size, stride, padding, dilation = _settings(window, rank)
     if rank == 3 and (groups > 1 or max(dilation) > 1):
@@ -44,6 +44,9 @@ def convolve(x: Any, weight: Any, window: Any, groups: int) -> Any:
         pad_mode="pad", pad=padding, stride=stride, dilation=dilation, group=groups,
     )  # fmt: skip
     return _lowered(launch(_lifted(x, rank), _lifted(weight, rank)), len(window.size))
+
+
+convolve = differentiable_twice(_convolve, unless=lambda x, *_: ndim(x) < 5)
 
 
 @in_float32
@@ -77,7 +80,7 @@ def _overhangs(x: Any, window: Any, ceil_mode: bool) -> bool:
 @differentiable_twice
 @in_float32
 def max_pool(x: Any, window: Any, ceil_mode: bool) -> Any:
-    if max(window.dilation) > 1 or (not is_traced(x) and may_have_nan(x)):
+    if max(window.dilation) > 1 or (can_look_at(x) and may_have_nan(x)):
         return NotImplemented
     rank, sizes = len(window.size), shape(x)[2:]
     size, stride, padding, _ = _settings(window, 3)

@@ -1,0 +1,87 @@
+"""The models of `networks.py`, as one would write them in MindSpore."""
+
+import mindspore as ms
+from mindspore import nn, ops
+
+
+def convolution(inputs, outputs, size, stride):
+    return nn.Conv2d(inputs, outputs, size, stride, pad_mode="pad", padding=size // 2)
+
+
+class Block(nn.Cell):
+    def __init__(self, inputs, outputs, stride):
+        super().__init__()
+        self.conv1, self.bn1 = convolution(inputs, outputs, 3, stride), nn.BatchNorm2d(outputs)
+        self.conv2, self.bn2 = convolution(outputs, outputs, 3, 1), nn.BatchNorm2d(outputs)
+        self.downsample = None
+        if stride != 1:
+            self.downsample = nn.SequentialCell(
+                convolution(inputs, outputs, 1, stride), nn.BatchNorm2d(outputs)
+            )
+
+    def construct(self, x):
+        out = self.bn2(self.conv2(ops.relu(self.bn1(self.conv1(x)))))
+        return ops.relu(out + (x if self.downsample is None else self.downsample(x)))
+
+
+class ResNet(nn.Cell):
+    def __init__(self, width=64, classes=100):
+        super().__init__()
+        self.conv1, self.bn1 = convolution(3, width, 7, 2), nn.BatchNorm2d(width)
+        self.pool = nn.MaxPool2d(3, 2, pad_mode="pad", padding=1)
+        blocks = [Block(width, width, 1), Block(width, width, 1)]
+        for _ in range(3):
+            blocks += [Block(width, 2 * width, 2), Block(2 * width, 2 * width, 1)]
+            width *= 2
+        self.blocks = nn.SequentialCell(blocks)
+        self.fc = nn.Dense(width, classes)
+
+    def construct(self, x):
+        x = self.blocks(self.pool(ops.relu(self.bn1(self.conv1(x)))))
+        return self.fc(x.mean((2, 3)))
+
+
+class Layer(nn.Cell):
+    def __init__(self, width, heads):
+        super().__init__()
+        self.heads = heads
+        self.norm1, self.norm2 = (nn.LayerNorm([width], epsilon=1e-5) for _ in range(2))
+        self.qkv, self.out = nn.Dense(width, 3 * width), nn.Dense(width, width)
+        self.up, self.down = nn.Dense(width, 4 * width), nn.Dense(4 * width, width)
+        self.row_products = ops.BatchMatMul(transpose_b=True)
+
+    def construct(self, x):
+        batch, length, width = x.shape
+        parts = ops.split(self.qkv(self.norm1(x)), width, axis=2)
+        q, k, v = [p.reshape(batch, length, self.heads, -1).permute(0, 2, 1, 3) for p in parts]
+        scores = self.row_products(q, k) * (width // self.heads) ** -0.5
+        mixed = ops.bmm(ops.softmax(scores, axis=-1), v)
+        x = x + self.out(mixed.permute(0, 2, 1, 3).reshape(batch, length, width))
+        return x + self.down(ops.gelu(self.up(self.norm2(x))))
+
+
+class Transformer(nn.Cell):
+    def __init__(self, width=256, heads=4, depth=4, words=1000):
+        super().__init__()
+        self.embedding = nn.Embedding(words, width)
+        self.layers = nn.SequentialCell([Layer(width, heads) for _ in range(depth)])
+        self.head = nn.Dense(width, words)
+
+    def construct(self, tokens):
+        return self.head(self.layers(self.embedding(tokens)))
+
+
+def training_step(model, array):
+    """Forward and backward, each as its own code would do it. Reading waits for the kernels."""
+    x, parameters = ms.Tensor(array), model.set_train().trainable_params()
+    gradients_of = ms.grad(lambda x: model(x).mean(), None, parameters)
+
+    def by_hand():
+        gradients_of(x)[0].asnumpy()
+
+    def converted():
+        model.zero_grad()
+        model(x).mean().backward()
+        parameters[0].grad.asnumpy()
+
+    return converted if hasattr(model, "zero_grad") else by_hand
