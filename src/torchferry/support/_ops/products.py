@@ -5,7 +5,7 @@ from typing import Any, Optional, Sequence
 from .. import _backend as B
 from .._core import dtypes
 from .._core.arguments import axes_of, axis_of, broadcast_shape, count_of, is_tensor
-from .._core.promotion import as_operand, promote
+from .._core.promotion import as_operand, computed_in_float32, promote
 from .._core.results import operation
 from .complexes import conj
 from .shorthand import (
@@ -91,7 +91,7 @@ def _blend(x: B.Tensor, term: B.Tensor, beta: Any, alpha: Any) -> B.Tensor:
     return _scaled(term, alpha) + _scaled(x, beta)
 
 
-def _blended(multiply: Any, left: str, right: str) -> Any:
+def _blended(name: str, multiply: Any, left: str, right: str) -> Any:
     """`beta * input + alpha * multiply(left, right)`. Old code passes the factors by position."""
 
     def blended(input: Any, *operands: Any, beta: Any = 1, alpha: Any = 1, **named: Any) -> Any:
@@ -101,16 +101,21 @@ def _blended(multiply: Any, left: str, right: str) -> Any:
         if named or len(tensors) != 3 or len(factors) > 2:
             raise TypeError(f"expected (input, {left}, {right}, *, beta=1, alpha=1)")
         beta, alpha = [*factors, *[beta, alpha][len(factors) :]]
-        return _blend(tensors[0], multiply(*tensors[1:]), beta, alpha)
+        return fused(*tensors, beta, alpha)
 
+    @computed_in_float32
+    def fused(x: B.Tensor, a: B.Tensor, b: B.Tensor, beta: Any, alpha: Any) -> B.Tensor:
+        return _blend(x, multiply(a, b), beta, alpha)
+
+    blended.__name__ = name  # Autocast goes by it.
     return operation(blended)
 
 
-addmm = _blended(mm, "mat1", "mat2")
-addmv = _blended(mv, "mat", "vec")
-addr = _blended(outer, "vec1", "vec2")
-baddbmm = _blended(bmm, "batch1", "batch2")
-addbmm = _blended(lambda x, y: B.reduce_sum(bmm(x, y), [0], False), "batch1", "batch2")
+addmm = _blended("addmm", mm, "mat1", "mat2")
+addmv = _blended("addmv", mv, "mat", "vec")
+addr = _blended("addr", outer, "vec1", "vec2")
+baddbmm = _blended("baddbmm", bmm, "batch1", "batch2")
+addbmm = _blended("addbmm", lambda x, y: B.reduce_sum(bmm(x, y), [0], False), "batch1", "batch2")
 
 
 def _contracted_axes(dims: Any) -> Any:

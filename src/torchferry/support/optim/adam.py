@@ -3,6 +3,8 @@
 import math
 from typing import Any, Optional, Tuple
 
+import numpy as np
+
 from .. import _backend as B
 from .._core.kernels import kernel
 from .._ops.pointwise import maximum
@@ -10,15 +12,18 @@ from ._rule import (
     Options,
     State,
     UpdateRule,
+    can_be_fused,
     counter,
     filled_like,
     mean_square,
     number,
-    owns_its_memory,
     towards,
     with_decay,
 )
 from .optimizer import ParamsT, StateDict
+
+# Kernels work out 1 - beta in float32, which costs a beta near 1 some of its digits.
+_MAX_BETA_ERROR = 2e-5
 
 
 def _moments(parameter: B.Tensor) -> State:
@@ -41,8 +46,13 @@ def _corrections(state: State, options: Options) -> Tuple[float, float]:
 
 
 @kernel
-def _fused_adam(tensors: Any, step: float, options: Options) -> bool:
-    """Whether the parameter and both moments were updated in place, from the gradient."""
+def _fused_adam(
+    written: Any, grad: B.Tensor, rate: float, betas: Any, eps: float, shrink: float
+) -> bool:
+    """Whether a kernel has updated the parameter `p` and the moments `m` and `v`, in place.
+
+    There is no bias correction: `p = p * (1 - shrink) - rate * m / (sqrt(v) + eps)`.
+    """
     return False
 
 
@@ -86,9 +96,21 @@ class Adam(UpdateRule):
 
     def _fused(self, parameter: B.Tensor, grad: B.Tensor, state: State, options: Options) -> bool:
         written = [parameter, state["exp_avg"], state["exp_avg_sq"]]
-        if options.amsgrad or options.maximize or not all(map(owns_its_memory, written)):
+        betas = np.array(options.betas, np.float32).tolist()
+        exact = all(abs(a - b) <= _MAX_BETA_ERROR * (1 - b) for a, b in zip(betas, options.betas))
+        if (
+            options.amsgrad
+            or options.maximize
+            or not (exact and options.lr and can_be_fused(written))
+        ):
             return False
-        return _fused_adam([*written, grad], number(state["step"]), options)
+        first, second = (1 - beta ** number(state["step"]) for beta in betas)
+        shrink = options.lr * options.weight_decay if options.decoupled_weight_decay else 0.0
+        grad = grad if options.decoupled_weight_decay else with_decay(grad, parameter, options)
+        root = math.sqrt(second)
+        return _fused_adam(
+            written, grad, options.lr * root / first, betas, options.eps * root, shrink
+        )
 
     def _updated(self, value: B.Tensor, grad: B.Tensor, state: State, options: Options) -> B.Tensor:
         value, _ = _advance(value, grad, state, options)

@@ -4,8 +4,27 @@ from typing import Any, Optional
 
 from .. import _backend as B
 from .._core import dtypes
-from ._rule import Options, State, UpdateRule, counter, filled_like, require, towards, with_decay
+from .._core.kernels import kernel
+from ._rule import (
+    Options,
+    State,
+    UpdateRule,
+    can_be_fused,
+    counter,
+    filled_like,
+    require,
+    towards,
+    with_decay,
+)
 from .optimizer import ParamsT
+
+
+@kernel
+def _fused_sgd(
+    parameter: B.Tensor, velocity: Optional[B.Tensor], grad: B.Tensor, options: Options
+) -> bool:
+    """Whether a kernel has updated the parameter and its velocity in place, with no dampening."""
+    return False
 
 
 class SGD(UpdateRule):
@@ -41,6 +60,13 @@ class SGD(UpdateRule):
                 "fused": fused,
             },
         )
+
+    def _fused(self, parameter: B.Tensor, grad: B.Tensor, state: State, options: Options) -> bool:
+        velocity = state.get("momentum_buffer") if options.momentum else None
+        if options.maximize or (options.momentum and (velocity is None or options.dampening)):
+            return False
+        written = [parameter] if velocity is None else [parameter, velocity]
+        return can_be_fused(written) and _fused_sgd(parameter, velocity, grad, options)
 
     def _updated(self, value: B.Tensor, grad: B.Tensor, state: State, options: Options) -> B.Tensor:
         grad = with_decay(grad, value, options)

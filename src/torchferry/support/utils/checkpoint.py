@@ -1,6 +1,7 @@
 """Activation checkpointing: forget what a forward pass saved, and compute it again when needed."""
 
 import contextlib
+import functools
 import importlib
 import warnings
 from typing import Any, Callable, Dict, Iterator, List, Optional
@@ -10,6 +11,7 @@ from .._core.arguments import is_tensor
 from .._core.autocasting import regions
 from .._core.grad_mode import enable_grad
 from .._core.kernels import kernel
+from .._ops.creation import zeros
 from ..autograd import Function
 
 _root: Any = importlib.import_module(__name__.rsplit(".", 2)[0])
@@ -51,18 +53,24 @@ def _is_tracked(value: Any) -> bool:
     return is_tensor(value) and B.requires_grad(value)
 
 
-class CheckpointFunction(Function):
-    """The reentrant form: a whole backward pass runs inside this one's."""
+@functools.lru_cache(maxsize=None)
+def _anchor() -> B.Tensor:
+    """A leaf that stays alive. A tape may skip a step that leads to none, weights and all."""
+    return zeros((), requires_grad=True)
+
+
+class _Reentrant(Function):
+    """A whole backward pass runs inside this one's."""
 
     @staticmethod
-    def forward(ctx: Any, function: Any, preserve_rng_state: bool, *args: Any) -> Any:  # type: ignore[override]
+    def forward(ctx: Any, function: Any, preserve_rng_state: bool, anchor: Any, *args: Any) -> Any:
         ctx.function, ctx.moment = function, _Moment(preserve_rng_state)
         ctx.args = [B.detach(arg) if is_tensor(arg) else arg for arg in args]
         return function(*args)
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
-        wanted = ctx.needs_input_grad[2:]
+        wanted = ctx.needs_input_grad[3:]
         args = [B.detach(arg) if is_tensor(arg) else arg for arg in ctx.args]
         for arg, needs_grad in zip(args, wanted):
             if needs_grad:
@@ -74,7 +82,12 @@ class CheckpointFunction(Function):
         if not pairs:
             raise RuntimeError("no output requires a gradient, so this checkpoint() is not needed")
         B.backward([output for output, _ in pairs], [grad for _, grad in pairs], False)
-        return (None, None, *[B.get_grad(x) if needs else None for x, needs in zip(args, wanted)])
+        return (
+            None,
+            None,
+            None,
+            *[B.get_grad(x) if needs else None for x, needs in zip(args, wanted)],
+        )
 
 
 @kernel
@@ -130,11 +143,12 @@ def checkpoint(
     if use_reentrant is None or use_reentrant:
         if kwargs or context_fn is not noop_context_fn or debug:
             raise ValueError("keyword arguments, context_fn and debug need use_reentrant=False")
-        if B.grad_enabled() and not any(map(_is_tracked, args)):
+        anchor = _anchor() if any(map(_is_tracked, args)) else None
+        if B.grad_enabled() and anchor is None:
             warnings.warn(
                 "None of the inputs have requires_grad=True. Gradients will be None", stacklevel=2
             )
-        return CheckpointFunction.apply(function, preserve, *args)
+        return _Reentrant.apply(function, preserve, anchor, *args)
     if determinism_check not in ("default", "none"):
         raise ValueError(f"determinism_check must be 'default' or 'none', not {determinism_check}")
     moment, (first, again) = _Moment(preserve), context_fn()

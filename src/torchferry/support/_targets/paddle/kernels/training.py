@@ -1,39 +1,40 @@
 """Optimizer updates in one pass over memory, and the tape's part in checkpointing."""
 
 import contextlib
-import math
 from typing import Any, Callable, Iterator, List
 
-import numpy as np
 import paddle
 from paddle import _C_ops as C
 
 from ..tensors import full
 
-# Paddle works out 1 - beta in float32, which costs a beta near 1 some of its digits.
-_MAX_BETA_ERROR = 2e-5
+
+def _number(value: float) -> Any:
+    return full([1], value, paddle.float32)
 
 
-def fused_adam(tensors: Any, step: float, options: Any) -> Any:
-    parameter, first, second, grad = tensors
-    betas = [float(np.float32(beta)) for beta in options.betas]
-    if (
-        any(x.dtype is not paddle.float32 or not x.is_contiguous() for x in tensors)
-        or any(abs(a - b) > _MAX_BETA_ERROR * (1 - b) for a, b in zip(betas, options.betas))
-        or not parameter._numel()
-    ):
+def fused_adam(written: Any, grad: Any, rate: float, betas: Any, eps: float, shrink: float) -> Any:
+    parameter, first, second = written
+    if not all(x.is_contiguous() for x in (*written, grad)):
         return NotImplemented
-    decay = options.weight_decay
-    if decay and options.decoupled_weight_decay:
-        C.scale_(parameter, 1 - options.lr * decay, 0.0, True)
-    elif decay:
-        grad = C.add(grad, C.scale(parameter, decay, 0.0, True))
-    # The bias corrections are folded in here, in float64, and the kernel is given none.
-    root = math.sqrt(1 - betas[1] ** step)
-    rate = full([1], options.lr * root / (1 - betas[0] ** step), paddle.float32)
-    powers = [full([1], 0, paddle.float32) for _ in betas]
-    settings = (*betas, options.eps * root, False, 1000, False, False, False)
-    C.adam_(parameter, grad, rate, first, second, None, *powers, None, None, *settings)
+    if shrink:
+        C.scale_(parameter, 1 - shrink, 0.0, True)
+    powers = _number(0), _number(0)
+    settings = (*betas, eps, False, 1000, False, False, False)
+    C.adam_(parameter, grad, _number(rate), first, second, None, *powers, None, None, *settings)
+    return True
+
+
+def fused_sgd(parameter: Any, velocity: Any, grad: Any, options: Any) -> Any:
+    if not all(x is None or x.is_contiguous() for x in (parameter, velocity, grad)):
+        return NotImplemented
+    rate, decay = _number(options.lr), float(options.weight_decay)
+    if velocity is None:
+        grad = C.add(grad, C.scale(parameter, decay, 0.0, True)) if decay else grad
+        C.sgd_(parameter, rate, grad, None, False)
+    else:
+        settings = (bool(options.nesterov), "l2_decay" if decay else "", decay, False, 1.0)
+        C.momentum_(parameter, grad, velocity, rate, None, float(options.momentum), *settings)
     return True
 
 
