@@ -131,6 +131,36 @@ MODULES = {
         y = x * 3; Halve.apply(y); y.sum().backward()
         result = [y, x.grad]
     """,
+    "jacobian and hessian": """
+        from torch.autograd.functional import hessian, jacobian, vjp
+        result = [jacobian(net, x), jacobian(lambda a, b: (a * b, a.sum()), (x, net.scale)),
+                  hessian(lambda a: net(a).prod(), x), vjp(net, x, torch.ones(2))]
+    """,
+    "a transform that is also a module": """
+        class Both(torch.distributions.Transform, nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.shift = nn.Parameter(torch.ones(1))
+        result = list(Both().state_dict())
+    """,
+    "calls meant for PyTorch's own tools": """
+        from torch.jit.annotations import List
+        from torch.overrides import has_torch_function
+        torch._C._log_api_usage_once("net")
+        with torch.autograd.profiler.record_function("step"):
+            out: List[int] = torch.jit._unwrap_optional([1])
+        result = [out, has_torch_function((x,)), torch._C._get_tracing_state()]
+    """,
+    "private steps of attention": """
+        q, w, hide = torch.arange(4.0).view(2, 2), torch.arange(12.0).view(6, 2), torch.eye(2) > 0
+        result = [F._mha_shape_check(q, q, q, None, hide, 1), F._in_projection_packed(q, q, -q, w),
+                  F._canonical_mask(hide, "mask", F._none_or_dtype(None), "other", q.dtype)]
+    """,
+    "a forked random stream": """
+        with torch.random.fork_rng(devices=[]):
+            inner = torch.rand(3)
+        result = torch.equal(inner, torch.rand(3))
+    """,
     "script and compile wrappers": """
         @torch.jit.script
         def double(t: torch.Tensor) -> torch.Tensor:

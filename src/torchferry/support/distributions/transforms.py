@@ -33,6 +33,7 @@ class Transform:
             raise ValueError("cache_size must be 0 or 1")
         self._cache_size = cache_size
         self._last: Tuple[Any, Any] = (None, None)
+        super().__init__()  # A subclass may also be a Module.
 
     def __call__(self, x: B.Tensor) -> B.Tensor:
         y = self._last[1] if x is self._last[0] else self._call(x)

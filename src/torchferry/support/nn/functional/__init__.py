@@ -6,6 +6,13 @@ from .. import _reduction as _Reduction
 from ..modules.utils import _list_with_default, _pair, _single, _triple
 from .activations import *
 from .adaptive_pools import *
+from .attention_steps import (
+    _canonical_mask,
+    _in_projection,
+    _in_projection_packed,
+    _mha_shape_check,
+    _none_or_dtype,
+)
 from .attentions import *
 from .class_losses import *
 from .convolutions import *

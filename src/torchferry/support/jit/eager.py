@@ -1,8 +1,8 @@
-"""`torch.jit`. Scripting and tracing change speed and no result, so code runs eagerly."""
+"""Scripting and tracing change speed and no result, so code runs eagerly."""
 
 from typing import Any, Callable, Optional, TypeVar
 
-from .nn.modules.module import Module as _Module
+from ..nn.modules.module import Module as _Module
 
 _Value = TypeVar("_Value")
 
@@ -55,3 +55,8 @@ def is_scripting() -> bool:
 
 def is_tracing() -> bool:
     return False
+
+
+def _unwrap_optional(x: Optional[_Value]) -> _Value:
+    assert x is not None, "Unwrapping null optional"
+    return x
