@@ -26,7 +26,8 @@ def seeded(layer):
     state = layer.state_dict()
     for name, value in state.items():
         if value.is_floating_point():
-            state[name] = rand(*value.shape).abs() if "running_var" in name else rand(*value.shape) / 2
+            values = rand(*value.shape) / 2
+            state[name] = values.abs() + 0.5 if "running_var" in name else values
     layer.load_state_dict(state)
     return layer
 
@@ -52,10 +53,11 @@ import torch
 kernels = sys.modules.get("ferry._targets.paddle.kernels")
 if kernels and not hasattr(kernels, "removed"):
     assert "ferry.nn" not in sys.modules
-    kernels.removed = [kernels.neural, kernels.spatial, kernels.recurrent]
-    for name in {name for topic in kernels.removed for name in vars(topic) if name[0] != "_"}:
-        if getattr(getattr(kernels, name), "__module__", None) in [t.__name__ for t in kernels.removed]:
-            delattr(kernels, name)
+    kernels.removed = True
+    for topic in (kernels.neural, kernels.spatial, kernels.recurrent):
+        for name, value in vars(topic).items():
+            if name[0] != "_" and getattr(value, "__module__", None) == topic.__name__:
+                delattr(kernels, name)
 """
     + WITH_KERNELS
 )

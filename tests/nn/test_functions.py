@@ -58,6 +58,17 @@ CASES = {
     "batch norm without affine": "run(nn.BatchNorm3d(2, affine=False), rand(2, 2, 2, 2, 2))",
     "batch norm with a large eps": "run(nn.BatchNorm2d(3, 0.8), rand(2, 3, 2, 2))",
     "batch norm with frozen weights": "run(nn.BatchNorm1d(3).requires_grad_(False), rand(4, 3, 2))",
+    "batch norm without bias": "run(nn.BatchNorm2d(3, bias=False), rand(2, 3, 2, 2))",
+    "norms with only a bias to train": "[grads(f, rand(2, 4, 4), rand(4)) for f in ("
+    "lambda x, b: F.batch_norm(x, None, None, rand(4), b, True), "
+    "lambda x, b: F.layer_norm(x, [4], rand(4), b), lambda x, b: F.group_norm(x, 2, rand(4), b))]",
+    "layer norm of a frozen input": "[grads(f, rand(4)) for f in ("
+    "lambda b: F.layer_norm(rand(3, 4), [4], rand(4), b), "
+    "lambda w: F.layer_norm(rand(3, 4), [4], w, rand(4)))]",
+    "a frozen convolution": "[run(kind(2, 3, 2).requires_grad_(False), rand(1, 2, 3, 3)) "
+    "for kind in (nn.Conv2d, nn.ConvTranspose2d)]",
+    "a grid alone has a gradient": "grads(lambda g: F.grid_sample(rand(1, 2, 3, 3), g), "
+    "rand(1, 2, 2, 2))",
     "batch norm of one pixel": "run(nn.BatchNorm2d(3), rand(4, 3, 1, 1))",
     "instance norm is not affine": "run(nn.InstanceNorm2d(3), rand(2, 3, 4, 2))",
     "instance norm tracking": "run(nn.InstanceNorm1d(3, affine=True, track_running_stats=True), "

@@ -91,11 +91,12 @@ def _resize_smoothly(
 
 @kernel
 def _resize_nearest(x: B.Tensor, counts: Sequence[int], scales: _Scales, exact: bool) -> B.Tensor:
-    for axis, (count, scale) in enumerate(zip(map(int, counts), scales), 2):
-        size = int(B.shape(x)[axis])
-        pitch = _pitch(size, count, scale, False, np.float32)
-        places = (np.arange(count, dtype=np.float32) + (0.5 if exact else 0)) * pitch
-        x = B.take(x, axis, table(np.minimum(places.astype(np.int64), size - 1)))
+    for axis, (count, scale) in enumerate(zip(counts, scales), 2):
+        # In tensors, so that the sizes may be dynamic in an export.
+        size, outputs = (B.full((), n, dtypes.float32) for n in (B.shape(x)[axis], count))
+        pitch = B.full((), 1 / scale, dtypes.float32) if scale else size / outputs
+        places = (B.cast(B.arange(count), dtypes.float32) + (0.5 if exact else 0.0)) * pitch
+        x = B.take(x, axis, B.cast(at_most(places, size - 1), dtypes.int64))
     return x
 
 
