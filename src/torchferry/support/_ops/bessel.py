@@ -91,12 +91,10 @@ def _bessel(kind: Any, order: int, slope: Any = None) -> Any:
 
 
 def _i1_slope(zeroth: B.Tensor, first: B.Tensor, x: B.Tensor) -> B.Tensor:
-    return choose(x == 0, 0.5, zeroth - first / x)
+    return choose(x == 0, 0.5, zeroth - first / choose(x == 0, 1, x))
 
 
-i0 = _bessel(_growing, 0, lambda _, x: _growing(1, x))
-_i0e = _bessel(_scaled_growing, 0, lambda y, x: _scaled_growing(1, x) - sign(x) * y)
-_i1 = _bessel(_growing, 1, lambda y, x: _i1_slope(_growing(0, x), y, x))
-_i1e = _bessel(
-    _scaled_growing, 1, lambda y, x: _i1_slope(_scaled_growing(0, x), y, x) - sign(x) * y
-)
+i0 = _bessel(_growing, 0, lambda _, x: _i1(x))
+_i0e = _bessel(_scaled_growing, 0, lambda y, x: _i1e(x) - sign(x) * y)
+_i1 = _bessel(_growing, 1, lambda y, x: _i1_slope(i0(x), y, x))
+_i1e = _bessel(_scaled_growing, 1, lambda y, x: _i1_slope(_i0e(x), y, x) - sign(x) * y)

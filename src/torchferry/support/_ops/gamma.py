@@ -76,23 +76,18 @@ def _zeta_values(s: B.Tensor, q: B.Tensor) -> B.Tensor:
     return choose(s == 1, INF, choose(s < 1, NAN, total))
 
 
-@in_float64
-def _hurwitz(q: B.Tensor, s: B.Tensor) -> B.Tensor:
-    return _zeta_values(s, q)
-
-
 def _polygamma_values(n: int, x: B.Tensor) -> B.Tensor:
     if n == 0:
         return in_float64(_digamma_values)(x)
     if n > 1:
-        return _hurwitz(x, n + 1) * float((-1) ** (n + 1) * math.factorial(n))
-    value = _hurwitz(B.where(x < 0.5, 1 - x, x), 2)
+        return _zeta(n + 1, x) * float((-1) ** (n + 1) * math.factorial(n))
+    value = _zeta(2, B.where(x < 0.5, 1 - x, x))
     return B.where(x < 0.5, (math.pi / B.sin(x * math.pi)) ** 2 - value, value)
 
 
 @in_float64
 def _zeta(s: B.Tensor, q: B.Tensor) -> B.Tensor:
-    slopes = [_no_derivative, lambda _, s, q: -s * _zeta_values(s + 1, q)]
+    slopes = [_no_derivative, lambda _, s, q: -s * _zeta(s + 1, q)]
     return with_derivatives(_zeta_values, slopes, s, q)
 
 
@@ -103,7 +98,7 @@ def _no_derivative(*_: B.Tensor) -> B.Tensor:
 @kernel
 @in_float64
 def _lgamma(x: B.Tensor) -> B.Tensor:
-    return with_derivatives(_lgamma_values, [lambda _, x: _digamma_values(x)], x)
+    return with_derivatives(_lgamma_values, [lambda _, x: digamma(x)], x)
 
 
 @operation
@@ -117,7 +112,7 @@ def polygamma(n: int, input: B.Tensor) -> B.Tensor:
         raise RuntimeError("polygamma(n, x) does not support negative n")
     values, slope = (
         functools.partial(_polygamma_values, n),
-        lambda _, x: _polygamma_values(n + 1, x),
+        lambda _, x: polygamma(n + 1, x),
     )
     return with_derivatives(values, [slope], floating(input))
 

@@ -13,6 +13,7 @@ from .reductions import _mean, _reduced_count, mean
 from .shorthand import (
     choose,
     flat,
+    holds_anywhere,
     is_complex_valued,
     is_differentiated,
     reduce_over,
@@ -80,6 +81,9 @@ def cov(
     x = floating(input if B.ndim(input) == 2 else B.reshape(input, (1, count_of(input))))
     real = dtypes.real_of(B.dtype(x))
     ones = B.full(B.shape(x)[1:], 1, real)
+    for w in (fweights, aweights):
+        if w is not None and (B.shape(flat(w)) != B.shape(ones) or holds_anywhere(w < 0)):
+            raise RuntimeError("cov needs one weight for each observation, and none negative")
     frequency, reliability = [
         ones if w is None else cast(flat(w), real) for w in (fweights, aweights)
     ]

@@ -9,6 +9,7 @@ import numpy as np
 from .. import _backend as B
 from .._core import dtypes
 from .._core.arguments import axes_of, axis_of, broadcast, count_of, is_tensor, sizes_of
+from .._core.kernels import kernel
 from .._core.promotion import cast, promote
 from .._core.results import operation
 from .creation import _finish
@@ -75,20 +76,22 @@ def _diagonal_numbers(rows: int, columns: int) -> B.Tensor:
     return B.arange(columns) - B.reshape(B.arange(rows), (rows, 1))
 
 
-def _diagonals_of(x: B.Tensor) -> B.Tensor:
+@kernel
+def _triangle(x: B.Tensor, diagonal: int, upper: bool) -> B.Tensor:
     if B.ndim(x) < 2:
         raise RuntimeError("a triangle needs an input with at least 2 dimensions")
-    return _diagonal_numbers(*B.shape(x)[-2:])
+    numbers = _diagonal_numbers(*B.shape(x)[-2:])
+    return choose(numbers >= diagonal if upper else numbers <= diagonal, x, 0)
 
 
 @operation
 def tril(input: B.Tensor, diagonal: int = 0) -> B.Tensor:
-    return choose(_diagonals_of(input) <= diagonal, input, 0)
+    return _triangle(input, B.as_size(diagonal), False)
 
 
 @operation
 def triu(input: B.Tensor, diagonal: int = 0) -> B.Tensor:
-    return choose(_diagonals_of(input) >= diagonal, input, 0)
+    return _triangle(input, B.as_size(diagonal), True)
 
 
 def _coordinates(mask: B.Tensor, dtype: Any = None, **options: Any) -> B.Tensor:

@@ -1,5 +1,6 @@
 """Sums, products, extremes and truth over axes."""
 
+import operator
 from typing import Any, Optional, Sequence
 
 from .. import _backend as B
@@ -82,11 +83,12 @@ def nanmean(
     return nansum(input, dim, keepdim, dtype=dtype) / sum(~isnan(input), dim, keepdim)
 
 
+@kernel
 @computed_in_float32
 def _prod(x: B.Tensor, axes: _Axes, keep: bool) -> B.Tensor:
     """By halves, which keeps the gradient exact where a factor is zero."""
     factors = merged_last(x, axes)
-    last, size = B.ndim(factors) - 1, B.shape(factors)[-1]
+    last, size = B.ndim(factors) - 1, operator.index(B.shape(factors)[-1])
     width = 1 << (size - 1).bit_length() if size > 1 else 2
     factors = padded(factors, last, 0, width - size, 1)
     while width > 1:

@@ -187,6 +187,27 @@ def in_float64(function: Callable[..., B.Tensor]) -> Callable[..., B.Tensor]:
     return run
 
 
+def with_backward(
+    function: Callable[..., Sequence[B.Tensor]], backward: Callable[..., Any], *inputs: B.Tensor
+) -> Sequence[B.Tensor]:
+    """`function(*inputs)`, whose gradients are `backward(grads, results, inputs)`.
+
+    Higher derivatives are right as long as `backward` is itself differentiable.
+    """
+    if not is_differentiated(*inputs):
+        return function(*map(B.detach, inputs))
+    # Copies, since the caller's tensors may be overwritten before the backward pass.
+    saved = [B.clone(x) for x in inputs]
+    results = function(*map(B.detach, saved))
+
+    def run_backward(*grads: B.Tensor) -> Any:
+        # Keeping the recorded results instead would make the graph refer to itself.
+        current = with_backward(function, backward, *saved) if B.grad_enabled() else results
+        return backward(grads, current, saved)
+
+    return B.custom_gradient(lambda *_: [B.clone(x) for x in results], run_backward, saved)
+
+
 def with_derivatives(
     function: Callable[..., B.Tensor], derivatives: Sequence[Any], *inputs: B.Tensor
 ) -> B.Tensor:
@@ -194,13 +215,11 @@ def with_derivatives(
 
     A formula takes the result and then the inputs.
     """
-    if not is_differentiated(*inputs):
-        return function(*inputs)
-    values = [B.detach(x) for x in inputs]
-    result = function(*values)
     wanted = [B.requires_grad(x) for x in inputs]
 
-    def backward(grad: B.Tensor) -> List[Any]:
-        return [grad * d(result, *values) if on else None for d, on in zip(derivatives, wanted)]
+    def backward(grads: Any, results: Any, values: Any) -> List[Any]:
+        return [
+            grads[0] * d(*results, *values) if on else None for d, on in zip(derivatives, wanted)
+        ]
 
-    return B.custom_gradient(lambda *_: [B.clone(result)], backward, inputs)[0]
+    return with_backward(lambda *values: [function(*values)], backward, *inputs)[0]

@@ -3,8 +3,6 @@
 from typing import Sequence
 
 from .. import _backend as B
-from .._core import dtypes
-from .._core.promotion import cast
 from .._ops.reductions import argmax
 from .._ops.shorthand import with_gradient_of
 from . import constraints
@@ -21,7 +19,7 @@ class OneHotCategorical(_Die):
 
     @property
     def mode(self) -> B.Tensor:
-        return cast(self._one_hot(argmax(self.probs, -1)), dtypes.int64)
+        return self._one_hot(argmax(self.probs, -1))
 
     @property
     def variance(self) -> B.Tensor:

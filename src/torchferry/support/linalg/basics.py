@@ -1,6 +1,6 @@
 """What the factorisations share: checks, errors and small matrix helpers."""
 
-from typing import Any, Callable, List, Sequence
+from typing import List
 
 from .. import _backend as B
 from .._core import dtypes
@@ -14,7 +14,6 @@ from .._ops.shorthand import (
     choose,
     holds_anywhere,
     is_complex_valued,
-    is_differentiated,
     padded,
     require_inexact,
     require_same_dtype,
@@ -73,17 +72,6 @@ def _raise_on_fault(api: str, info: B.Tensor, problem: str) -> None:
         raise LinAlgError(f"{api}: the input is {problem}")
 
 
-def _with_backward(
-    results: Sequence[B.Tensor], backward: Callable[..., Any], x: B.Tensor
-) -> Sequence[B.Tensor]:
-    """`results`, which came from a detached `x`, with `backward(*grads)` as their gradient."""
-    if not is_differentiated(x):
-        return results
-    return B.custom_gradient(
-        lambda _: [B.clone(result) for result in results], lambda *grads: [backward(*grads)], [x]
-    )
-
-
 def _ratio(numerator: B.Tensor, denominator: B.Tensor) -> B.Tensor:
     """Zero over zero is zero, as for a result that the loss does not use."""
-    return choose(numerator == 0, 0, numerator / denominator)
+    return numerator / choose((numerator == 0) & (denominator == 0), 1, denominator)

@@ -21,6 +21,7 @@ from .._ops.shorthand import (
     permuted,
     positions_along,
     transposed,
+    with_backward,
 )
 from .._ops.sorting import argsort
 from .basics import (
@@ -121,7 +122,7 @@ def lu(A: B.Tensor, *, pivot: bool = True) -> Any:
 
 
 @kernel
-def _substitute(a: B.Tensor, b: B.Tensor, upper: bool, unit: bool) -> B.Tensor:
+def _substitution(a: B.Tensor, b: B.Tensor, upper: bool, unit: bool) -> B.Tensor:
     size = B.shape(a)[-1]
     rows = positions_along(size, 0, 2)
     for k in reversed(range(size)) if upper else range(size):
@@ -129,6 +130,15 @@ def _substitute(a: B.Tensor, b: B.Tensor, upper: bool, unit: bool) -> B.Tensor:
         pending = rows < k if upper else rows > k
         b = B.where(pending, b - _column(a, k) * solved, B.where(rows == k, solved, b))
     return B.clone(b)
+
+
+def _substitute(a: B.Tensor, b: B.Tensor, upper: bool, unit: bool) -> B.Tensor:
+    def backward(grads: Any, results: Any, inputs: Any) -> Any:
+        db = _substitute(_adjoint(inputs[0]), grads[0], not upper, unit)
+        da = -(db @ _adjoint(results[0]))
+        return triu(da, int(unit)) if upper else tril(da, -int(unit)), db
+
+    return with_backward(lambda *sides: [_substitution(*sides, upper, unit)], backward, a, b)[0]
 
 
 # PyTorch names a right-hand side `B`, which hides the backend in those functions.
@@ -178,6 +188,16 @@ def _solve_square(a: _Tensor, b: _Tensor) -> Tuple[_Tensor, _Tensor]:
     return _solve_factored(packed, pivots, b, False), info
 
 
+def _solve_differentiably(a: _Tensor, b: _Tensor) -> Tuple[_Tensor, _Tensor]:
+    solution, info = _solve_square(B.detach(a), B.detach(b))
+
+    def backward(grads: Any, results: Any, inputs: Any) -> Any:
+        db = _solve_differentiably(_adjoint(inputs[0]), grads[0])[0]
+        return -(db @ _adjoint(results[0])), db
+
+    return with_backward(lambda *_: [solution], backward, a, b)[0], info
+
+
 def _is_vector_case(a: _Tensor, b: _Tensor) -> bool:
     return B.ndim(b) == 1 or B.shape(b) == B.shape(a)[:-1]
 
@@ -186,7 +206,7 @@ def _solve(a: _Tensor, b: _Tensor, left: bool) -> Tuple[_Tensor, _Tensor]:
     vectors = _is_vector_case(a, b)
     b = insert_axis(b, -1) if vectors else b
     sides = (a, b) if left else (transposed(a), transposed(b))
-    solution, info = _solve_square(*_line_up("linalg.solve", *sides))
+    solution, info = _solve_differentiably(*_line_up("linalg.solve", *sides))
     solution = solution if left else _compact_transpose(solution)
     if B.shape(info) != B.shape(a)[:-2]:
         info = lu_factor_ex(B.detach(a)).info

@@ -9,23 +9,20 @@ from .._core.promotion import cast
 from .._core.results import named_result, operation
 from .._ops.complexes import sgn
 from .._ops.norms import _vector_norm
-from .._ops.rearranging import _diagonal_numbers, _main_diagonal
+from .._ops.rearranging import _main_diagonal
 from .._ops.reductions import amax, amin, prod
 from .._ops.reductions import sum as _sum
 from .._ops.shorthand import (
     INF,
     choose,
-    holds_anywhere,
     insert_axis,
-    is_differentiated,
     permuted,
     reduced_shape,
     require_rank,
-    with_gradient_of,
 )
 from .basics import _check_matrices
 from .elimination import _pivoted_lu, inv_ex
-from .spectra import svd, svdvals
+from .spectra import svdvals
 
 _Slogdet = named_result("linalg_slogdet", "sign logabsdet")
 
@@ -104,22 +101,13 @@ def _pivots_and_parity(a: B.Tensor) -> Tuple[B.Tensor, B.Tensor]:
     return _main_diagonal(packed), cast(1 - swaps % 2 * 2, B.dtype(a))
 
 
-def _cofactors(a: B.Tensor) -> B.Tensor:
-    u, s, vh = svd(a)
-    size = B.shape(s)[-1]
-    others = prod(choose(_diagonal_numbers(size, size) == 0, 1, insert_axis(s, -2)), -1)
-    return u * insert_axis(others * insert_axis(det(u @ vh), -1), -2) @ vh
-
-
 @operation
 def det(A: B.Tensor) -> B.Tensor:
     _check_matrices("linalg.det", A, square=True)
     pivots, parity = _pivots_and_parity(A)
     result = prod(pivots, -1) * parity
-    if is_differentiated(A) and holds_anywhere(pivots == 0):
-        # Elimination skips a zero pivot, which loses part of the gradient.
-        return with_gradient_of(result, _sum(A * _cofactors(B.detach(A)), (-2, -1)))
-    return result
+    # As in PyTorch, a singular matrix gets a gradient of zeros.
+    return choose(result == 0, 0, result)
 
 
 @operation

@@ -25,6 +25,7 @@ from .._ops.shorthand import (
     is_complex_valued,
     padded,
     transposed,
+    with_backward,
 )
 from .._ops.sorting import argsort
 from .basics import (
@@ -35,7 +36,6 @@ from .basics import (
     _identity,
     _line_up,
     _ratio,
-    _with_backward,
 )
 from .elimination import _compact_transpose, _is_vector_case, solve
 from .reflections import qr
@@ -44,6 +44,7 @@ _Svd = named_result("linalg_svd", "U S Vh")
 _Eigh = named_result("linalg_eigh", "eigenvalues eigenvectors")
 _Eig = named_result("linalg_eig", "eigenvalues eigenvectors")
 _Lstsq = named_result("linalg_lstsq", "solution residuals rank singular_values")
+_Tensors = Sequence[B.Tensor]
 _MOST_SWEEPS = 40
 
 
@@ -108,7 +109,7 @@ def _gaps(values: B.Tensor) -> B.Tensor:
     return insert_axis(values, -2) - insert_axis(values, -1)
 
 
-def _svd_backward(factors: Sequence[B.Tensor], grads: Sequence[B.Tensor]) -> B.Tensor:
+def _svd_backward(grads: _Tensors, factors: _Tensors, _: _Tensors) -> _Tensors:
     s, size = factors[1], B.shape(factors[1])[-1]
     u, v, du, dv = [
         x[..., :size] for x in (factors[0], transposed(factors[2]), grads[0], transposed(grads[2]))
@@ -117,10 +118,10 @@ def _svd_backward(factors: Sequence[B.Tensor], grads: Sequence[B.Tensor]) -> B.T
     inner = _ratio(_skew(left) * row + transposed(row) * _skew(right), _gaps(s * s))
     result = u @ (inner + diag_embed(grads[1])) @ transposed(v)
     if B.shape(u)[-2] > size:
-        return result + _ratio(du - u @ left, row) @ transposed(v)
+        result = result + _ratio(du - u @ left, row) @ transposed(v)
     if B.shape(v)[-2] > size:
-        return result + u @ transposed(_ratio(dv - v @ right, row))
-    return result
+        result = result + u @ transposed(_ratio(dv - v @ right, row))
+    return [result]
 
 
 def _check_finite(api: str, x: B.Tensor) -> None:
@@ -138,8 +139,9 @@ def svd(A: B.Tensor, full_matrices: bool = True, *, driver: Optional[str] = None
     _check_matrices("linalg.svd", A, real=True)
     _check_finite("linalg.svd", A)
     _check_no_driver(driver)
-    factors = _singular_factors(B.detach(A), bool(full_matrices))
-    return _Svd(*_with_backward(factors, lambda *grads: _svd_backward(factors, grads), A))
+    return _Svd(
+        *with_backward(lambda a: _singular_factors(a, bool(full_matrices)), _svd_backward, A)
+    )
 
 
 @operation
@@ -158,19 +160,20 @@ def _symmetric_eigenpairs(a: B.Tensor) -> Tuple[B.Tensor, B.Tensor]:
     return cast(values, B.dtype(a)), cast(v, B.dtype(a))
 
 
+def _eigh_backward(grads: _Tensors, pairs: _Tensors, _: _Tensors) -> _Tensors:
+    values, v = pairs
+    inner = _ratio(_skew(transposed(v) @ grads[1]) / 2, _gaps(values))
+    return [v @ (inner + diag_embed(grads[0])) @ transposed(v)]
+
+
 @operation
 def eigh(input: B.Tensor, UPLO: str = "L") -> Any:
     _check_matrices("linalg.eigh", input, square=True, real=True)
     _check_finite("linalg.eigh", input)
     if UPLO.upper() not in ("L", "U"):
         raise RuntimeError(f"Expected UPLO argument to be 'L' or 'U', but got {UPLO}")
-    values, v = _symmetric_eigenpairs(_hermitian_from(B.detach(input), UPLO.upper() == "U"))
-
-    def backward(dvalues: B.Tensor, dv: B.Tensor) -> B.Tensor:
-        inner = _ratio(_skew(transposed(v) @ dv) / 2, _gaps(values))
-        return v @ (inner + diag_embed(dvalues)) @ transposed(v)
-
-    return _Eigh(*_with_backward([values, v], backward, input))
+    symmetric = _hermitian_from(input, UPLO.upper() == "U")
+    return _Eigh(*with_backward(_symmetric_eigenpairs, _eigh_backward, symmetric))
 
 
 @operation
@@ -183,6 +186,16 @@ def _general_eigenpairs(a: B.Tensor) -> Tuple[B.Tensor, B.Tensor]:
     no_kernel("torch.linalg.eig")
 
 
+def _eig_backward(grads: _Tensors, pairs: _Tensors, inputs: _Tensors) -> _Tensors:
+    (values, v), (dvalues, dv) = pairs, grads
+    # Each vector keeps unit length, so only the part of `dv` across it counts.
+    across = _adjoint(v) @ (dv - v * real(_column_dots(conj(v), dv)))
+    across = choose(_diagonal_numbers(*B.shape(v)[-2:]) == 0, 0, across)
+    inner = _ratio(across, conj(_gaps(values))) + diag_embed(dvalues)
+    grad = solve(_adjoint(v), inner @ _adjoint(v))
+    return [grad if is_complex_valued(inputs[0]) else real(grad)]
+
+
 @operation
 def eig(input: B.Tensor) -> Any:
     _check_matrices("linalg.eig", input, square=True)
@@ -190,21 +203,7 @@ def eig(input: B.Tensor) -> Any:
     if not count_of(input):
         vectors = cast(input, dtypes.complex_of(B.dtype(input)))
         return _Eig(_main_diagonal(vectors), B.clone(vectors))
-    values, v = _general_eigenpairs(B.detach(input))
-
-    def backward(dvalues: B.Tensor, dv: B.Tensor) -> B.Tensor:
-        size, vh = B.shape(v)[-1], _adjoint(v)
-        # Each vector keeps unit length, so only the part of `dv` across it counts.
-        across = vh @ (dv - v * real(_column_dots(conj(v), dv)))
-        inner = B.where(
-            _diagonal_numbers(size, size) == 0,
-            diag_embed(dvalues),
-            _ratio(across, conj(_gaps(values))),
-        )
-        grad = solve(vh, inner @ vh)
-        return grad if is_complex_valued(input) else real(grad)
-
-    return _Eig(*_with_backward([values, v], backward, input))
+    return _Eig(*with_backward(_general_eigenpairs, _eig_backward, input))
 
 
 @operation
@@ -231,6 +230,12 @@ def matrix_rank(
     return _sum(_is_significant(a, s, *tolerances), -1)
 
 
+def _pinv_backward(grads: _Tensors, results: _Tensors, inputs: _Tensors) -> _Tensors:
+    """For a rank that stays the same, as in PyTorch."""
+    a, p, pt, gt = inputs[0], results[0], transposed(results[0]), transposed(grads[0])
+    return [(gt - a @ (p @ gt)) @ p @ pt + pt @ p @ (gt - gt @ p @ a) - pt @ grads[0] @ pt]
+
+
 @operation
 def pinv(
     input: B.Tensor,
@@ -240,17 +245,12 @@ def pinv(
     atol: Any = None,
     rtol: Any = None,
 ) -> B.Tensor:
-    a = B.detach(input)
-    u, s, vh = svd(_hermitian_from(a, False) if hermitian else a, False)
-    kept = _is_significant(a, s, atol, rtol if rcond is None else rcond)
-    p = transposed(vh) * insert_axis(choose(kept, 1 / s, 0), -2) @ transposed(u)
+    def invert(a: B.Tensor) -> _Tensors:
+        u, s, vh = svd(_hermitian_from(a, False) if hermitian else a, False)
+        kept = _is_significant(a, s, atol, rtol if rcond is None else rcond)
+        return [transposed(vh) * insert_axis(choose(kept, 1 / s, 0), -2) @ transposed(u)]
 
-    def backward(grad: B.Tensor) -> B.Tensor:
-        # For a rank that stays the same, as in PyTorch.
-        pt, gt = transposed(p), transposed(grad)
-        return (gt - a @ (p @ gt)) @ p @ pt + pt @ p @ (gt - gt @ p @ a) - pt @ grad @ pt
-
-    return _with_backward([p], backward, input)[0]
+    return with_backward(invert, _pinv_backward, input)[0]
 
 
 @operation

@@ -48,7 +48,7 @@ def _as_tensors(actual: Any, expected: Any, allow_subclasses: bool) -> Any:
         if isinstance(actual, np.ndarray) and isinstance(expected, np.ndarray):
             return tensor(actual), tensor(expected)
         if isinstance(actual, _NUMBERS) and isinstance(expected, _NUMBERS):
-            return tuple(map(tensor, np.array([actual, expected])))
+            return tensor(np.array(actual)), tensor(np.array(expected))
     raise TypeError(f"cannot compare a {type(actual).__name__} with a {type(expected).__name__}")
 
 

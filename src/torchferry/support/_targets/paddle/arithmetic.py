@@ -24,7 +24,7 @@ multiply = _plain("multiply")
 divide = _plain("divide")
 floor_divide = _plain("floor_divide")
 _power = _plain("elementwise_pow")
-equal = _comparison("equal")
+_equal = _comparison("equal")
 less = _comparison("less_than")
 less_equal = _comparison("less_equal")
 bitwise_and = _plain("bitwise_and")
@@ -33,13 +33,31 @@ bitwise_xor = _plain("bitwise_xor")
 bitwise_not = _plain("bitwise_not")
 absolute = _plain("abs")
 floor = _plain("floor")
-exp = _plain("exp")
+_exp = _plain("exp")
 log = _plain("log")
 sin = _plain("sin")
 cos = _plain("cos")
 atan = _plain("atan")
 tanh = _plain("tanh")
 erf = _plain("erf")
+
+
+def equal(x: Any, y: Any) -> Any:
+    # Paddle's kernel calls two floats equal if they are merely very close.
+    name = x.dtype.name
+    if "FLOAT" in name:
+        return C.logical_and(less_equal(x, y), less_equal(y, x))
+    if "COMPLEX" in name:
+        return C.logical_and(equal(C.real(x), C.real(y)), equal(C.imag(x), C.imag(y)))
+    return _equal(x, y)
+
+
+def exp(x: Any) -> Any:
+    if x.dtype is not paddle.complex128:
+        return _exp(x)
+    # That kernel works in single precision.
+    size, angle = C.exp(C.real(x)), C.imag(x)
+    return C.complex(C.multiply(size, C.cos(angle)), C.multiply(size, C.sin(angle)))
 
 
 def power(x: Any, y: Any) -> Any:

@@ -1,8 +1,9 @@
 """Everything that the support package changes in Paddle itself.
 
 Native code keeps its results: a missing name is added, a native method runs first, and the
-replaced ones either agree with Paddle or leave the call to it. Two things differ on purpose, where
-Paddle's answer is wrong: a write through a view reaches the gradient, and `tolist` gives numbers.
+replaced ones either agree with Paddle or leave the call to it. Three differ on purpose, where
+Paddle's answer is wrong: a write through a view reaches the gradient, `tolist` gives numbers, and
+`sum` of narrow integers gives int64.
 """
 
 import os
@@ -78,10 +79,22 @@ def _operator(name: str, native: Callable[..., Any]) -> Callable[..., Any]:
     return apply
 
 
+def _widening_sum(native: Callable[..., Any]) -> Any:
+    """Paddle adds 8 and 16 bit integers up in their own dtype, which overflows."""
+    ours, narrow = table.deferred("sum"), {id(paddle.uint8), id(paddle.int8), id(paddle.int16)}
+
+    def sum(self: Any, *args: Any, **kwargs: Any) -> Any:
+        is_ours = id(self.dtype) in narrow and not _is_paddles_call()
+        return (ours if is_ours else native)(self, *args, **kwargs)
+
+    return sum
+
+
 def _patch_tensor_class(cls: type) -> None:
     for name in EXTENDED:
         if hasattr(cls, name):
             setattr(cls, name, _extended(getattr(cls, name), table.deferred(name)))
+    cls.sum = _widening_sum(cls.sum)  # type: ignore[attr-defined]
     for name in TRACKED:
         if hasattr(cls, name):
             ours: Any = table.method_named(name)

@@ -9,7 +9,7 @@ from typing import Any, Callable
 import paddle
 from paddle import _C_ops as C
 
-from ..tensors import TENSOR_TYPES, compact, detach, full, is_traced, shape
+from ..tensors import TENSOR_TYPES, compact, full, shape
 
 
 def _on_real_matrices(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -32,34 +32,22 @@ def _is_differentiated(x: Any) -> bool:
     return paddle.is_grad_enabled() and not x.stop_gradient
 
 
-def _both_or_neither(a: Any, b: Any) -> Any:
-    """The gradient kernels crash the process when only one input wants a gradient."""
-    if _is_differentiated(a) == _is_differentiated(b) or is_traced(a):
-        return a, b
-    pair = [detach(x) if x.stop_gradient else x for x in (a, b)]
-    for x in pair:
-        x.stop_gradient = False
-    return pair
-
-
 @_on_real_matrices
 def pivoted_lu(a: Any) -> Any:
-    # Small matrices are decomposed, which gives a gradient also where they are singular.
+    # Small matrices are decomposed, which also gives them second derivatives.
     if _is_differentiated(a) and (a.shape[-1] != a.shape[-2] or a.shape[-1] <= 8):
         return NotImplemented
     return C.lu(a, True)[:2]
 
 
 @_on_real_matrices
-def substitute(a: Any, b: Any, upper: bool, unit: bool) -> Any:
-    if unit:  # The kernel would give the unread diagonal a gradient.
-        a = C.triu(a, 1) if upper else C.tril(a, -1)
-    return C.triangular_solve(*_both_or_neither(a, b), upper, False, unit)
+def substitution(a: Any, b: Any, upper: bool, unit: bool) -> Any:
+    return C.triangular_solve(a, b, upper, False, unit)
 
 
 @_on_real_matrices
 def solve_square(a: Any, b: Any) -> Any:
-    return C.solve(*_both_or_neither(a, b)), full(shape(a)[:-2], 0, paddle.int32)
+    return C.solve(a, b), full(shape(a)[:-2], 0, paddle.int32)
 
 
 @_on_real_matrices

@@ -19,6 +19,21 @@ def mean(x: Any, axes: Sequence[int], keep: bool) -> Any:
     return NotImplemented if 0 in x.shape else C.mean(x, list(axes), keep)
 
 
+@any_dtype("prod")
+def prod(x: Any, axes: Sequence[int], keep: bool) -> Any:
+    # Its gradient divides by each factor, which fails at zero.
+    if 0 in x.shape or not (x.stop_gradient or is_traced(x)):
+        return NotImplemented
+    return C.prod(x, list(axes), keep, False)
+
+
+def triangle(x: Any, diagonal: Any, upper: bool) -> Any:
+    is_mask = x.stop_gradient and (x.dtype is paddle.float32 or x.dtype is paddle.bool)
+    if not is_mask or x.ndim < 2 or 0 in x.shape or type(diagonal) is not int:
+        return NotImplemented
+    return (C.triu if upper else C.tril)(x, diagonal)
+
+
 def any_true(mask: Any, axes: Sequence[int], keep: bool) -> Any:
     return NotImplemented if 0 in mask.shape else C.any(mask, list(axes), keep)
 
