@@ -239,16 +239,18 @@ class LeansOnPyTorch(nn.Module):
 
 
 class Unusual(nn.Module):
-    """Lazy, tied and reparametrised weights, and results of many dtypes."""
+    """Lazy, unfilled, tied and reparametrised weights, and results of many dtypes."""
 
     def __init__(self):
         super().__init__()
         self.lazy = nn.LazyLinear(8)
+        torch.full((8,), 7.0)  # Leaves something behind for the next allocation to find.
+        self.unfilled = nn.Parameter(torch.Tensor(8))
         self.first, self.second = nn.Linear(8, 8), nn.Linear(8, 8)
         self.second.weight = self.first.weight
         self.normed = nn.utils.spectral_norm(nn.Linear(8, 8))
 
     def forward(self, x):
-        x = self.normed(self.second(self.first(self.lazy(x))))
+        x = self.normed(self.second(self.first(self.lazy(x)))) + self.unfilled
         plain = x.detach()
         return x.sum(), x.double(), torch.fft.rfft(x), x.argmax(1), x > 0, plain.bfloat16()

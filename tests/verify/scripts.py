@@ -43,7 +43,7 @@ def main():
         nn.Linear(6, 16), nn.BatchNorm1d(16), nn.Tanh(), Scale(), nn.Dropout(0.2), nn.Linear(16, 3)
     )
     nn.init.trunc_normal_(model[5].weight, std=0.3, a=-0.4, b=0.4)
-    by_hand = options.fault == "forward"
+    by_hand = options.fault in ("forward", "crash", "unshared")
     optimizer = None if by_hand else torch.optim.Adam(model.parameters(), lr=0.01)
     step = 0
     for _ in range(2):
@@ -56,6 +56,8 @@ def main():
             if options.fault == "unshared" and step == 2:
                 x = x + torch.poisson(torch.full((8, 6), 3.0))  # unshared
             loss = F.cross_entropy(model(x + random.random()), y)
+            if PLANTED and options.fault == "crash" and step == 2:
+                loss = loss.reshape(2)  # crash
             model.zero_grad()
             loss.backward()
             if by_hand:

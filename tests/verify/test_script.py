@@ -46,6 +46,12 @@ def test_forward_fault_is_located_in_a_script_with_no_optimizer(run, source, lin
     assert found.source_line == line_of(source / "scripts.py", "scale")
 
 
+def test_crash_is_reported_with_its_step(run, planted, line_of):
+    found = run("crash").first_divergence
+    assert (found.kind, found.side, found.step) == ("crash", "port", 2)
+    assert found.line == line_of(planted("paddle") / "scripts.py", "crash")
+
+
 def test_unshared_draw_ends_the_comparison_with_a_warning(run, source, line_of):
     result = run("unshared")
     [finding] = [finding for finding in result.findings if finding.code == "verify-random"]

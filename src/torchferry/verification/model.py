@@ -11,8 +11,9 @@ from torchferry.verification.compare import Gap, Ruler, names_in, worst
 from torchferry.verification.inputs import Inputs
 from torchferry.verification.process import Breakdown, Worker
 from torchferry.verification.result import Case, Divergence, Layer
-from torchferry.verification.verdict import Verdict
+from torchferry.verification.verdict import Verdict, place_of
 from torchferry.verification.weights import randomised
+from torchferry.verification.worker.project import Place
 from torchferry.verification.worker.wire import Array, Message
 
 Mode = Literal["eval", "train"]
@@ -121,11 +122,12 @@ class ModelComparison:
 
     def _report_refusals(self, refusals: list[Breakdown]) -> None:
         cases = self.verdict.result.cases
-        for refusal in refusals:
-            cause = refusal.divergence
-            place = (cause.path, cause.line or 1) if cause.path else None
-            reason = cause.message.splitlines()[0]
-            self.verdict.note("verify-skipped", f"Left out {cause.case}. {reason}", place)
+        by_reason: dict[tuple[Place, str], list[str]] = {}
+        for cause in (refusal.divergence for refusal in refusals):
+            key = place_of(cause), cause.message.splitlines()[0]
+            by_reason.setdefault(key, []).append(f"({cause.case})")
+        for (place, reason), left_out in by_reason.items():
+            self.verdict.note("verify-skipped", f"Left out {', '.join(left_out)}. {reason}", place)
         if all(case.mode == "eval" for case in cases) and not self.verdict.diverged:
             message = "Train mode is not compared, because the original does not run in it"
             self.verdict.not_compared("verify-skipped", message)
@@ -227,7 +229,12 @@ class ModelComparison:
         for nudge in NUDGE_TRIALS:
             if not _beyond_in_value(gaps):
                 break
-            trial.controls.append(self._again(self.original, trial, nudge=nudge))
+            try:
+                trial.controls.append(self._again(self.original, trial, nudge=nudge))
+            except Breakdown:
+                if self.original.running:
+                    continue  # It checks its values, and refuses the nudged ones.
+                raise
             noise = self._gaps(trial.original, trial.controls[-1])
             gaps = {key: gap.beside(noise.get(key, Gap())) for key, gap in gaps.items()}
         self.excused.update(key for key, gap in gaps.items() if gap.excused)
@@ -263,7 +270,7 @@ class ModelComparison:
     def _work_around(self, trial: Trial, source: Divergence, gaps: Gaps) -> None:
         """Turns the drawing module's training off, or else compares what comes before it."""
         module = source.module or ""
-        place = (source.path, source.line or 1) if source.path else None
+        place = place_of(source)
         cause = f"{module or 'The model'} draws from {source.message}, which cannot be shared"
         if trial.mode == "train" and module not in self.in_eval:
             self.in_eval.append(module)

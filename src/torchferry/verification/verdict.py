@@ -12,6 +12,10 @@ def describe_place(place: Place) -> str:
     return f" at {place[0]}:{place[1]}" if place else ""
 
 
+def place_of(divergence: Divergence) -> Place:
+    return (divergence.path, divergence.line or 1) if divergence.path else None
+
+
 def located(divergence: Divergence, place: Place, source_place: Place) -> Divergence:
     path, line = place or (None, None)
     source_path, source_line = source_place or (None, None)
@@ -55,9 +59,10 @@ class Verdict:
         self.result.first_divergence = divergence
         self.result.status = "failed" if divergence.side == "original" else "mismatch"
         broke = divergence.kind in ("crash", "hang", "segfault")
-        place = (divergence.path, divergence.line or 1) if divergence.path else None
         code = f"verify-{divergence.kind}" if broke else "verify-mismatch"
-        self._add("error", code, divergence.message, place, divergence.class_name or "")
+        self._add(
+            "error", code, divergence.message, place_of(divergence), divergence.class_name or ""
+        )
 
     def _add(
         self, severity: Severity, code: str, message: str, place: Place, api: str = ""

@@ -72,7 +72,10 @@ class Session:
     def describe_failure(self, error: BaseException) -> Message:
         if isinstance(error, UsageError):
             return {"usage": str(error)}
-        traceback.print_exception(type(error), error, error.__traceback__)
+        stack = traceback.extract_tb(error.__traceback__)
+        shown = [e for e in stack if e is stack[-1] or self.project.path_of(e.filename)]
+        print("Traceback (your code, then the line that raised):", file=sys.stderr)
+        print(*traceback.format_list(shown), sep="", end="", file=sys.stderr, flush=True)
         return {
             "failure": f"{type(error).__name__}: {error}",
             "place": self.place_of(error),

@@ -14,6 +14,8 @@ from .draws import SharedDraws
 
 # Marks a storage whose values come from a draw. Such weights may differ between two correct runs.
 DRAWN = "torchferry_drawn"
+# Some models never fill such a weight. A port's holds zeros, and stray bytes would not match.
+UNINITIALISED = {"empty", "empty_like", "empty_strided", "new_empty"}
 OVERWRITES = {"copy_", "fill_", "zero_"}
 FLOAT_DIGITS = {torch.float64: 53, torch.float32: 24, torch.float16: 11, torch.bfloat16: 8}
 
@@ -173,6 +175,8 @@ class SharingMode(TorchDispatchMode):
             result, drawn = self._draw(func, name, args, kwargs)
         else:
             result, drawn = func(*args, **kwargs), False
+        if name in UNINITIALISED and result.layout is torch.strided and not result.is_quantized:
+            return result.zero_()
         sources = args[1:] if name in OVERWRITES else () if name.endswith("_like") else args
         drawn = drawn or any(map(is_drawn, _tensors(sources)))
         if drawn or name in OVERWRITES:
