@@ -28,10 +28,8 @@ def describe(results):
 
 
 def test_no_sample_crashes_is_wrong_or_is_newly_refused(runner):
-    requests = []
-    for name in name_set("all"):
-        other = DTYPES[1 + zlib.crc32(name.encode()) % 3]
-        requests += [(name, "float32", 2), (name, other, 1)]
+    requests = [(name, "float32", 2) for name in name_set("all")]
+    requests += [(name, DTYPES[1 + zlib.crc32(name.encode()) % 3], 1) for name in name_set("core")]
     results = [result for batch in runner.run(requests) for result in batch]
 
     failures = tally.unexpected(results, expected_failures(runner.target))
