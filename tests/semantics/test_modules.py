@@ -22,7 +22,7 @@ _NET = """
 MODULES = {
     "state": """
         net(x)
-        result = [dict(net.state_dict()), [n for n, _ in net.named_buffers()], len([*net.modules()])]
+        result = [dict(net.state_dict()), dict(net.named_buffers()), len([*net.modules()])]
     """,
     "names that a target reserves": """
         for name in ("full", "backward", "phase", "cells", "shard", "sublayers", "astype"):

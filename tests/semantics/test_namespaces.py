@@ -23,8 +23,9 @@ AUDIT = """
         imported += 1
         for node in ast.parse(file.read_text(encoding="utf-8")).body:
             if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
-                topic = importlib.import_module("." * node.level + node.module, namespace.__package__)
-                for item in ast.parse(pathlib.Path(topic.__file__).read_text(encoding="utf-8")).body:
+                relative = "." * node.level + node.module
+                topic = importlib.import_module(relative, namespace.__package__)
+                for item in ast.parse(pathlib.Path(topic.__file__).read_bytes()).body:
                     target = item.targets[0] if isinstance(item, ast.Assign) else item
                     own = getattr(target, "name", getattr(target, "id", "_"))
                     if own[0] != "_" and getattr(namespace, own) is not getattr(topic, own):

@@ -96,14 +96,15 @@ CASES = {
     """,
     "an infinite slope behind a flat part passes no gradient": """
         result = []
-        for flat in (F.relu, F.relu6, lambda t: t.clamp(min=0), lambda t: t.masked_fill(t < 0.5, 0)):
+        for flat in (F.relu, F.relu6, lambda t: t.clamp(min=0), lambda t: t.masked_fill(t < 0, 0)):
             x = torch.tensor([-1.0, -0.5, 4.0], requires_grad=True)
             y = flat(x).sqrt(); y.sum().backward(); result += [y, y == 0, x.grad]
     """,
     "factories": """
         result = [torch.full([1], 3), torch.arange(1, 2, 0.25), torch.linspace(0, 1, 4),
                   torch.tensor([[1, 2.0]]), torch.tensor([]), torch.Tensor([1, 2]), torch.eye(2, 3),
-                  torch.LongTensor([1.5]), torch.FloatTensor(2, 1).zero_(), torch.tensor(np.ones(1)),
+                  torch.LongTensor([1.5]), torch.FloatTensor(2, 1).zero_(),
+                  torch.tensor(np.ones(1)),
                   torch.tensor([torch.tensor(1.0), torch.tensor(2.0)]), torch.zeros(())]
     """,
     "types": """

@@ -1,5 +1,7 @@
 """What makes a converted module a `paddle.nn.Layer`."""
 
+import sys
+from collections import OrderedDict
 from typing import Any, Dict, Tuple
 
 import paddle
@@ -9,6 +11,11 @@ from .tensors import detach
 
 ParameterClass = paddle.base.framework.EagerParamBase
 ModuleClass = paddle.nn.Layer
+
+
+def _is_paddles_call() -> bool:
+    """Whether Paddle's own code called the function that asks."""
+    return sys._getframe(2).f_globals.get("__name__", "").startswith("paddle.")
 
 
 def make_parameter(data: Any, requires_grad: bool, cls: Any) -> Any:
@@ -21,12 +28,25 @@ def _stored_as(name: str) -> property:
     return property(lambda self: self.__dict__[name], lambda self, v: vars(self).update({name: v}))
 
 
+class _Parameters(OrderedDict):
+    """PyTorch keeps None for an absent bias, which Paddle's tools take for a tensor."""
+
+    def items(self) -> Any:
+        if _is_paddles_call():
+            return [(name, value) for name, value in super().items() if value is not None]
+        return super().items()
+
+
 class ModuleBase(paddle.nn.Layer):
     # Paddle's tools find PyTorch's containers under Paddle's names.
     _modules = _non_persistent_buffers_set = None
     _sub_layers = _stored_as("_modules")
     _non_persistable_buffer_names_set = _stored_as("_non_persistent_buffers_set")
     _forward_post_hooks = _stored_as("_forward_hooks")
+
+    def __init__(self) -> None:
+        paddle.nn.Layer.__init__(self)
+        self.__dict__["_parameters"] = _Parameters()
 
     def to_static_state_dict(self, *args: Any, **kwargs: Any) -> Any:
         """An export also needs the tensors that are plain attributes, as PyTorch leaves them."""

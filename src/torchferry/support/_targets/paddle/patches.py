@@ -7,7 +7,6 @@ Paddle's answer is wrong: a write through a view reaches the gradient, `tolist` 
 """
 
 import os
-import sys
 import types
 import weakref
 from typing import Any, Callable, Dict
@@ -19,6 +18,7 @@ from ..._core.errors import UnsupportedError
 from ..._tensor import table
 from ..._tensor.attributes import PROPERTIES
 from ..._tensor.operators import OPERATORS
+from .layer import _is_paddles_call
 from .native import EXTENDED, TRACKED
 from .tensors import _NOT_IN_NUMPY, DTYPES
 
@@ -39,10 +39,6 @@ def _extended(native: Callable[..., Any], ours: Callable[..., Any]) -> Any:
         return ours(self, *args, **kwargs)
 
     return method
-
-
-def _is_paddles_call() -> bool:
-    return sys._getframe(2).f_globals.get("__name__", "").startswith("paddle.")
 
 
 def _ours_unless_paddle_calls(ours: Callable[..., Any], native: Callable[..., Any]) -> Any:
