@@ -14,6 +14,7 @@ from .tensors import (
     _at,
     _count,
     _is_floating,
+    _recast,
     _result,
     _run,
     _wide,
@@ -72,7 +73,11 @@ def _binary(op: str, *rules: Rule, dtype: Optional[Any] = None) -> Rule:
 
 def _unary(op: str, slope: Rule) -> Rule:
     def apply(x: Tensor) -> Tensor:
-        data = None if x._data is None else _result(_run(op, {"X": _wide(x)}), (), x._dtype)._data
+        data = x._data
+        if data is not None:
+            # The float32 kernels are approximations that miss infinities.
+            operand = _wide(x) if op == "abs" else _recast(_at(x), DTYPES["float64"])
+            data = _recast(_run(op, {"X": operand}), x._dtype)
         x = _saved(x)
         return _record(Tensor(data, x._shape, x._dtype), x, lambda grad: multiply(grad, slope(x)))
 
