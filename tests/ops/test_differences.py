@@ -31,6 +31,11 @@ EXPRESSIONS = {
     "NaN is the extreme": "[f(torch.tensor([1., nan, 3.]), 0) for f in (torch.max, torch.argmin)]",
     "tiny is not zero": "x * 1e-20 == 0, x.double() * 1e-30 != 0",
     "bytes add up without overflow": "(x * 25).byte().sum()",
+    "exp reaches zero": "torch.full((2, 16), -inf).logsumexp(1), torch.exp(x - 200) == 0",
+    "a gradient for one of two inputs": (
+        "[torch.autograd.grad(torch.linalg.solve(t[:, :3], u * 2).sum(), t)"
+        " for t, u in [(x.clone().requires_grad_(), x.clone().requires_grad_())]]"
+    ),
     "erfinv beyond one": "torch.erfinv(x - 4.5)",
     "clamp with crossed bounds": "x.clamp(5, 2)",
     "prod with a zero": "grad(lambda t: t.prod(1), x - 2)",

@@ -7,7 +7,10 @@ from paddle import _C_ops as C
 
 from .coverage import any_dtype
 from .movement import broadcast_to
-from .tensors import detach, full, is_traced, shape
+from .tensors import detach, full, is_traced, shape, store
+
+# The CPU's exp treats anything lower as this, so even exp(-inf) is not zero.
+_EXP_FLOORS = {"FLOAT32": -88.72, "FLOAT64": -709.78}
 
 
 def _plain(op: str) -> Callable[..., Any]:
@@ -33,7 +36,6 @@ bitwise_xor = _plain("bitwise_xor")
 bitwise_not = _plain("bitwise_not")
 absolute = _plain("abs")
 floor = _plain("floor")
-_exp = _plain("exp")
 log = _plain("log")
 sin = _plain("sin")
 cos = _plain("cos")
@@ -52,12 +54,20 @@ def equal(x: Any, y: Any) -> Any:
     return _equal(x, y)
 
 
+@any_dtype("exp")
 def exp(x: Any) -> Any:
-    if x.dtype is not paddle.complex128:
-        return _exp(x)
-    # That kernel works in single precision.
-    size, angle = C.exp(C.real(x)), C.imag(x)
-    return C.complex(C.multiply(size, C.cos(angle)), C.multiply(size, C.sin(angle)))
+    if x.dtype is paddle.complex128:
+        # That kernel works in single precision.
+        size, angle = exp(C.real(x)), C.imag(x)
+        return C.complex(C.multiply(size, C.cos(angle)), C.multiply(size, C.sin(angle)))
+    result, lowest = C.exp(x), _EXP_FLOORS.get(x.dtype.name)
+    if lowest is None or is_traced(x) or not x._numel() or not x.place.is_cpu_place():
+        return result
+    if not C.min(detach(x), [], False).item() > lowest:
+        # In place, since the gradient reads the result.
+        is_above = C.cast(C.greater_than(detach(x), full((), lowest, x.dtype)), x.dtype)
+        store(result, C.multiply(detach(result), is_above))
+    return result
 
 
 def power(x: Any, y: Any) -> Any:

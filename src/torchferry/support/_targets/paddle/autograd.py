@@ -7,6 +7,7 @@ import paddle
 from paddle import _C_ops as C
 from paddle.base import core
 
+from .movement import concat, reshape
 from .tensors import _separate_handle, compact, detach, full, is_traced
 
 _native_grad = paddle.Tensor.grad
@@ -111,20 +112,33 @@ def gradients(
     return [by_id[id(x)] for x in inputs]
 
 
+def _packed(tensors: Sequence[Any]) -> Any:
+    if len(tensors) == 1:
+        return tensors[0]
+    names = {x.dtype.name for x in tensors}
+    is_complex = any("COMPLEX" in name for name in names)
+    dtype = (
+        tensors[0].dtype if len(names) == 1 else paddle.complex128 if is_complex else paddle.float64
+    )
+    return concat([reshape(_as_dtype(x, dtype), [x._numel()]) for x in tensors], 0)
+
+
+def _as_dtype(x: Any, dtype: Any) -> Any:
+    return x if x.dtype is dtype else C.cast(x, dtype)
+
+
 class _Custom(paddle.autograd.PyLayer):
+    """Has one input, since `paddle.grad` fails on a PyLayer when it needs only some of them."""
+
     @staticmethod
-    def forward(ctx: Any, functions: Any, *inputs: Any) -> Any:
+    def forward(ctx: Any, functions: Any, packed: Any) -> Any:
         ctx.run_backward = functions["backward"]
-        ctx.wanted = [None if x.stop_gradient else (x.shape, x.dtype) for x in inputs]
         # New handles, since Paddle takes a returned input for an in-place operation.
-        return tuple(_separate_handle(output) for output in functions["forward"](*inputs))
+        return tuple(_separate_handle(output) for output in functions["forward"]())
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
-        return tuple(
-            None if wanted is None else full(wanted[0], 0, wanted[1]) if grad is None else grad
-            for grad, wanted in zip(ctx.run_backward(*grads), ctx.wanted)
-        )
+        return ctx.run_backward(*grads)
 
 
 def custom_gradient(
@@ -133,5 +147,17 @@ def custom_gradient(
     if not grad_enabled() or all(x.stop_gradient or is_traced(x) for x in inputs):
         with paddle.no_grad():
             return list(forward(*inputs))
-    outputs = _Custom.apply({"forward": forward, "backward": backward}, *inputs)
+    wanted = [(n, x.shape, x.dtype) for n, x in enumerate(inputs) if not x.stop_gradient]
+
+    def packed_backward(*grads: Any) -> Any:
+        found = backward(*grads)
+        return _packed(
+            [
+                full(shape, 0, dtype) if found[n] is None else _as_dtype(found[n], dtype)
+                for n, shape, dtype in wanted
+            ]
+        )
+
+    functions = {"forward": lambda: forward(*inputs), "backward": packed_backward}
+    outputs = _Custom.apply(functions, _packed([inputs[n] for n, _, _ in wanted]))
     return list(outputs) if isinstance(outputs, (tuple, list)) else [outputs]

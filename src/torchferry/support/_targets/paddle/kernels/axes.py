@@ -48,7 +48,8 @@ def softmax(x: Any, axis: int) -> Any:
         return NotImplemented
     if is_traced(x) or not x.place.is_cpu_place() or _spread(detach(x)) < _SAFE_SPREAD:
         return C.softmax(x, axis)
-    if not _spread(C.thresholded_relu(detach(x), _MASKED_SCORE, 0.0)) < _SAFE_SPREAD:
+    finite = C.clip(detach(x), _MASKED_SCORE, float("inf"))
+    if not _spread(C.thresholded_relu(finite, _MASKED_SCORE, 0.0)) < _SAFE_SPREAD:
         return NotImplemented
     # Only masked scores were clipped, and their weight is zero. The gradient reads the result.
     weights = C.softmax(x, axis)
