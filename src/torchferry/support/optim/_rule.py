@@ -89,8 +89,7 @@ class UpdateRule(Optimizer):
         super().__setstate__(state)
         for group in self.param_groups:
             for name, value in self.defaults.items():
-                if name != "differentiable" or name in type(self).__init__.__code__.co_varnames:
-                    group.setdefault(name, value)
+                group.setdefault(name, value)
         for entries in self.state.values():
             for name in ("step", *self._counters):
                 if name in entries:

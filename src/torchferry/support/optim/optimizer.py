@@ -114,7 +114,6 @@ class Optimizer:
     def __setstate__(self, state: StateDict) -> None:
         vars(self).update(state)
         self._prepare_hooks()
-        self.defaults.setdefault("differentiable", False)
 
     def __repr__(self) -> str:
         lines = [f"{type(self).__name__} ("]

@@ -77,6 +77,8 @@ class _BaseDataLoaderIter:
 class DataLoader(Generic[T_co]):
     """`pin_memory` changes speed only: batches are made on the target's default device."""
 
+    __initialized = False  # Subclasses in the wild clear it, by this name, to swap a sampler.
+
     def __init__(
         self,
         dataset: Any,
@@ -139,9 +141,10 @@ class DataLoader(Generic[T_co]):
         self.pin_memory, self.pin_memory_device = pin_memory, pin_memory_device
         self.multiprocessing_context, self.generator = multiprocessing_context, generator
         self._persistent: Optional[Workers] = None
+        self.__initialized = True
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in _FIXED and "_persistent" in vars(self):
+        if name in _FIXED and self.__initialized:
             raise ValueError(f"{name} should not be set after {type(self).__name__} is initialized")
         super().__setattr__(name, value)
 
