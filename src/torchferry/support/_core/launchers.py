@@ -4,7 +4,7 @@
 float32, float64, int32 or int64. A handle of None is the group of all processes.
 
     launcher_variables() -> RANK and its kin, if the target's own launcher started this process
-    connect(rank, size, host, port, seconds), disconnect(), new_group(ranks) -> handle
+    connect(rank, size, host, port, seconds), new_group(ranks) -> handle
     all_gather(x, handle) -> every member's x, joined
     all_sum(x, handle), or NotImplemented for a dtype that it lacks
     broadcast(x, source, handle), send(x, peer), receive(like, peer)

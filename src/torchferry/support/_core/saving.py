@@ -40,9 +40,10 @@ def _bytes_of(members: List[B.Tensor], count: int, name: str) -> np.ndarray:
 
 
 def _pytorch_name(value: Any) -> Optional[Name]:
+    name = value.__name__
     for namespace in NAMESPACES:
-        if vars(importlib.import_module(ROOT + namespace)).get(value.__name__) is value:
-            return Name("torch" + namespace, value.__name__)
+        if vars(importlib.import_module(ROOT + namespace)).get(name) is value:
+            return Name("torch" + namespace, name)
     return None
 
 

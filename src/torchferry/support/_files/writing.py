@@ -8,12 +8,14 @@ import pickle
 import secrets
 import shutil
 import struct
+import types
 import zipfile
 from typing import Any, Dict, Iterator, NamedTuple, Optional, Tuple
 
 from .reading import LEGACY_MAGIC, LEGACY_VERSION
 from .records import DTYPES, Storage, StoredTensor, raw_dtype
 
+_Python: Any = pickle._Pickler
 _ALIGNMENT = 64  # What `torch.load(mmap=True)` expects of each tensor's data.
 
 
@@ -66,11 +68,18 @@ def tensor_call(stored: StoredTensor, requires_grad: bool = False) -> Call:
     return Call(Name("torch._utils", "_rebuild_tensor_v3"), (*arguments, dtype))
 
 
-class Writer(pickle._Pickler):
+class Writer(_Python):
     """Python's pickler, in its pure form: the faster one imports each name that it writes."""
 
     write: Any
     memo: Any
+    # MindSpore imports dill, which changes this table to write names that PyTorch refuses.
+    dispatch = {
+        **{kind: f for kind, f in _Python.dispatch.items() if f.__module__ == "pickle"},
+        dict: _Python.save_dict,
+        type: _Python.save_type,
+        types.FunctionType: _Python.save_global,
+    }
 
     def __init__(self, protocol: int = 2, as_zip: bool = True) -> None:
         self._pickled = io.BytesIO()

@@ -98,13 +98,12 @@ def init_process_group(
 
 
 def destroy_process_group(group: Any = None) -> None:
-    """Smaller groups hold nothing that outlives the default one."""
+    """Neither engine can connect twice, so the connection stays until the process ends."""
     from .collectives import barrier
 
     if _resolved(group) is GroupMember.WORLD:
         if get_world_size() > 1:
             barrier()  # Rank 0 holds the meeting point, and must not leave first.
-            engine().disconnect()
         GroupMember.WORLD = None
 
 

@@ -54,11 +54,6 @@ def connect(rank: int, size: int, host: str, port: int, seconds: int) -> None:
         raise RuntimeError(f"MindSpore did not start this process as rank {rank} of {size}")
 
 
-def disconnect() -> None:
-    """MindSpore leaves its cluster when the process ends, and cannot join twice."""
-    ms.runtime.synchronize()
-
-
 def new_group(ranks: List[int]) -> str:
     if current_device() == "CPU":
         refuse("distributed.new_group", "MindSpore's CPU engine has one group. Use the default.")

@@ -36,7 +36,8 @@ def select_accelerator(index: int) -> None:
 
 
 def synchronize() -> None:
-    ms.runtime.synchronize()
+    if current_device() != "CPU":  # There it only logs an error.
+        ms.runtime.synchronize()
 
 
 def set_thread_count(count: int) -> None:

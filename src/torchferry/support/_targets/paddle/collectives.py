@@ -50,10 +50,6 @@ def connect(rank: int, size: int, host: str, port: int, seconds: int) -> None:
     dist.init_parallel_env()
 
 
-def disconnect() -> None:
-    """Paddle's store cannot be made twice, so the connection stays for a later group."""
-
-
 def new_group(ranks: List[int]) -> Any:
     return dist.new_group(ranks)
 
