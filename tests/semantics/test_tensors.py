@@ -115,6 +115,10 @@ CASES = {
                   isinstance(nn.Parameter(x), torch.Tensor), isinstance(x, nn.Parameter),
                   isinstance(x, torch.autograd.Variable), torch.Tensor.add(x, x), x.to(x.long())]
     """,
+    "a method added to Tensor": """
+        torch.Tensor.doubled = lambda self: self * 2
+        result = torch.ones(2).doubled()
+    """,
     "devices": """
         x = torch.ones(1); cpu = torch.device("cpu")
         result = [x.device == cpu, cpu == x.device, x.device != cpu, x.device.type, str(x.device),

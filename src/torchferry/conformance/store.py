@@ -34,7 +34,7 @@ def folder() -> Path:
     except metadata.PackageNotFoundError as error:
         raise TorchferryError(
             f"the samples come from PyTorch, and {error.name} is not installed."
-            " Run: pip install 'torchferry[torch]'"
+            " Run: pip install torch==2.13.0 expecttest"
         ) from None
     paths = sorted(path for pattern in RECORDERS for path in HERE.glob(pattern))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]

@@ -112,7 +112,7 @@ class Worker:
             return
         cause = reply.get("unavailable") or self._tail("log") or "it did not answer"
         if self.tree.target in (None, "npu"):
-            advice = "Install PyTorch there: pip install 'torchferry[torch]'"
+            advice = "Install PyTorch there: pip install torch==2.13.0"
         else:
             advice = f"Name an interpreter that has the {self.tree.target} target with --python"
         raise TorchferryError(

@@ -8,6 +8,7 @@ from .._core.arguments import is_tensor
 from .._core.errors import refuse
 from .._core.results import Size
 from .._ops.creation import as_tensor, tensor, zeros
+from .names import ATTRIBUTES, METHODS
 
 
 def _construct(dtype: B.DType, device: Any, args: Any) -> B.Tensor:
@@ -46,6 +47,15 @@ class _TensorType(type):
         if method is None:
             raise AttributeError(f"type object 'Tensor' has no attribute '{name}'")
         return method
+
+    def __setattr__(cls, name: str, value: Any) -> None:
+        """`torch.Tensor.name = f` has to reach the class that tensors really have."""
+        if cls is not Tensor:
+            return super().__setattr__(name, value)
+        if name in METHODS or name in ATTRIBUTES or name.endswith("__"):
+            refuse(f"torch.Tensor.{name}", "it cannot be replaced. Call your own function instead.")
+        for real in B.TENSOR_TYPES:
+            setattr(real, name, value)
 
     def __eq__(cls, other: object) -> bool:
         # For `type(x) == torch.Tensor`.
