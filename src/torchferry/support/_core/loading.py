@@ -49,10 +49,12 @@ def _as_data(value: Any) -> Optional[Allowed]:
         return Allowed(value) if isinstance(value, types.FunctionType) else None
     if issubclass(value, tuple):
         return Allowed(value, new=lambda *fields: tuple.__new__(value, fields))
-    base: Any = next(kind for kind in value.__mro__ if kind.__flags__ & 512 == 0)  # The built-in.
-    bare = functools.partial(base.__new__, value)
-    call = (lambda: bare()) if issubclass(value, dict) else None
-    return Allowed(value, call, lambda: bare(), _restore)
+    kind: Any = value
+
+    def bare() -> Any:
+        return kind.__new__(kind)
+
+    return Allowed(value, bare if issubclass(value, dict) else None, bare, _restore)
 
 
 def _is_in_project(path: Optional[str]) -> bool:
