@@ -13,6 +13,17 @@ from torchferry.settings import TARGETS, Options
 
 # Sees every parsed file, after the port's own edits are planned, and adds findings or edits.
 Audit = Callable[[Module, Options, Plan], None]
+# PyTorch's second names for its dtypes.
+DTYPE_ALIASES = {
+    "half": "float16",
+    "float": "float32",
+    "double": "float64",
+    "short": "int16",
+    "int": "int32",
+    "long": "int64",
+    "cfloat": "complex64",
+    "cdouble": "complex128",
+}
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,14 @@
 from torchferry.audits.dynamic_shapes import audit_dynamic_shapes
 from torchferry.audits.measurements import audit_measurements
 from torchferry.catalog.evidence import own_measurements
-from torchferry.targets import Target
+from torchferry.targets import DTYPE_ALIASES, Target
+
+_SAME_DTYPES = (
+    *("bool", "uint8", "int8", "int16", "int32", "int64", "complex64", "complex128"),
+    *("float16", "bfloat16", "float32", "float64"),
+)
+# MindSpore has some of these aliases too, for other dtypes.
+_DTYPES = {**{name: name for name in _SAME_DTYPES}, **DTYPE_ALIASES}
 
 TARGET = Target(
     name="mindspore",
@@ -12,6 +19,7 @@ TARGET = Target(
     roots=("mindspore",),
     audits=(audit_dynamic_shapes, audit_measurements),
     check_options=own_measurements,
+    direct={f"torch.{name}": f"mindspore.{own}" for name, own in _DTYPES.items()},
     annotations={"torch.Tensor": "mindspore.Tensor"},
     counterparts={
         "torch.onnx": "mindspore.export",

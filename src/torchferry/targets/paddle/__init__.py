@@ -2,20 +2,10 @@
 
 from torchferry.audits.measurements import audit_measurements, note_unmeasured_device
 from torchferry.catalog.evidence import own_measurements
-from torchferry.targets import Target
+from torchferry.targets import DTYPE_ALIASES, Target
 
-_DTYPES = {
-    "half": "float16",
-    "float": "float32",
-    "double": "float64",
-    "short": "int16",
-    "int": "int32",
-    "long": "int64",
-    "cfloat": "complex64",
-    "cdouble": "complex128",
-}
 _SAME = (
-    *_DTYPES.values(),
+    *DTYPE_ALIASES.values(),
     *("bfloat16", "bool", "int8", "uint8", "float8_e4m3fn", "float8_e5m2"),
     *("dtype", "e", "inf", "nan", "newaxis", "pi"),
 )
@@ -31,7 +21,7 @@ TARGET = Target(
     review=note_unmeasured_device,
     direct={
         **{f"torch.{name}": f"paddle.{name}" for name in _SAME},
-        **{f"torch.{alias}": f"paddle.{name}" for alias, name in _DTYPES.items()},
+        **{f"torch.{alias}": f"paddle.{name}" for alias, name in DTYPE_ALIASES.items()},
     },
     annotations={"torch.Tensor": "paddle.Tensor"},
     calls={(f"torch.{name}", count): f"paddle.{name}" for name, count in _SAME_CALLS.items()},
