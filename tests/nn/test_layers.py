@@ -118,6 +118,46 @@ CASES = {
         nn.utils.vector_to_parameters(rand(9), conv.parameters())
         result = dict(fused.state_dict()), nn.utils.parameters_to_vector(conv.parameters())
     """,
+    "pruning": """
+        from torch.nn.utils import prune
+        conv, dense = seeded(nn.Conv1d(3, 4, 2)), seeded(nn.Linear(3, 4))
+        prune.l1_unstructured(conv, "weight", 0.25)
+        prune.ln_structured(conv, "weight", 1, 2, 0)
+        pairs = [(conv, "weight"), (dense, "weight")]
+        prune.global_unstructured(pairs, prune.L1Unstructured, amount=0.5)
+        result = [grads(conv, rand(1, 3, 4)), conv.weight_orig.grad, dict(conv.state_dict())]
+        result += [dict(prune.remove(dense, "weight").state_dict()), prune.is_pruned(dense)]
+        result.append(prune.random_unstructured(dense, "bias", 3).bias_mask.sum())
+    """,
+    "a call with other weights": """
+        from torch.nn.utils.stateless import functional_call
+        net = seeded(nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 2)))
+        net[1].weight = net[0].weight
+        call = lambda w, x: functional_call(net, {"0.weight": w}, x)
+        result = grads(call, rand(2, 2), rand(3, 2)), net(rand(3, 2))
+    """,
+    "gradients of a convolution": """
+        x, w, g = rand(2, 4, 8, 7), rand(6, 2, 3, 2), rand(2, 6, 4, 4)
+        result = (nn.grad.conv2d_input(x.shape, w, g, 2, 1, (1, 2), 2),
+                  nn.grad.conv2d_weight(x, w.shape, g, 2, 1, (1, 2), 2))
+    """,
+    "operators at the top of torch": """
+        from torch.nn.attention import SDPBackend, sdpa_kernel
+        x, state = rand(2, 2, 3, 3), (rand(2, 1), rand(2, 1))
+        with sdpa_kernel(SDPBackend.MATH):
+            result = [F.scaled_dot_product_attention(x, x, x)]
+        result += [
+            torch.convolution(x, rand(2, 3, 2, 2), None, [2, 2], [0, 0], [1, 1], True, [1, 0], 1),
+            torch.instance_norm(x, rand(2), None, None, None, True, 0.1, 0.5, False),
+            torch.grid_sampler(x, rand(2, 1, 2, 2), 1, 1, True), torch.kl_div(x, x.abs(), 2),
+            torch.lstm_cell(rand(2, 3), state, rand(4, 3), rand(4, 1)),
+            torch.gru_cell(rand(2, 3), state[0], rand(3, 3), rand(3, 1), rand(3), rand(3)),
+            torch.margin_ranking_loss(x, x * 2, x.sign(), 0.5, 0),
+            torch.binary_cross_entropy_with_logits(x, x.sigmoid(), None, rand(3).abs()),
+            torch.adaptive_max_pool1d(x[0], 2), torch.feature_dropout(x, 1.0, True),
+            torch.conv_tbc(x[0], rand(2, 3, 4), rand(4), 1),
+        ]
+    """,
     "fixed initialisers": """
         q = nn.init.orthogonal_(torch.empty(3, 5), 2)
         result = (nn.init.eye_(torch.empty(2, 3)), nn.init.dirac_(torch.empty(4, 2, 3), 2),

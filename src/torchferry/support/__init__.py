@@ -29,6 +29,7 @@ from ._ops.gamma import *
 from ._ops.gathering import *
 from ._ops.gaussian import *
 from ._ops.joining import *
+from ._ops.layer_operators import *
 from ._ops.layers import *
 from ._ops.matrices import *
 from ._ops.moments import *

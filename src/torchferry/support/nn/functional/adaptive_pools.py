@@ -54,7 +54,9 @@ def _adaptive_average_pool(x: B.Tensor, counts: Sequence[int]) -> B.Tensor:
 def _adaptive_average_over(rank: int) -> Callable[..., B.Tensor]:
     def adaptive_avg_pool(input: B.Tensor, output_size: Any) -> B.Tensor:
         shape = B.shape(input)
-        if len(shape) > rank + 2 and set(per_axis(output_size, rank, "output_size")) == {1}:
+        if len(shape) - rank not in (1, 2) and set(per_axis(output_size, rank, "output_size")) == {
+            1
+        }:
             # PyTorch takes a plain mean here, before it looks at the number of axes.
             return reductions.mean(input, list(range(-rank, 0)), True)
         x, added = with_batch(input, rank, f"adaptive_avg_pool{rank}d")

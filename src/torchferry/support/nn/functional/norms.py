@@ -50,10 +50,9 @@ def _check_channels(x: B.Tensor, api: str, *vectors: _Optional) -> None:
 def _batch_norm_training(
     x: B.Tensor, weight: _Optional, bias: _Optional, eps: float
 ) -> Tuple[B.Tensor, B.Tensor, B.Tensor]:
-    """The result, then each channel's mean and biased variance."""
+    """The result, in any floating dtype, then each channel's mean and biased variance."""
     result, mean, variance = _standardized(_widened(x), [0, *range(2, B.ndim(x))], eps)
-    result = cast(_scaled_by_channel(result, weight, bias), B.dtype(x))
-    return result, as_rows(mean), as_rows(variance)
+    return _scaled_by_channel(result, weight, bias), as_rows(mean), as_rows(variance)
 
 
 @kernel
@@ -107,7 +106,7 @@ def batch_norm(
     result, mean, variance = _batch_norm_training(input, weight, bias, float(eps))
     _track(running_mean, mean, momentum)
     _track(running_var, variance, momentum, count / (count - 1))
-    return result
+    return cast(result, B.dtype(input))
 
 
 @kernel

@@ -14,11 +14,11 @@ _SMALLEST_FLOAT32 = 2.0**-126
 _FLOATS = {id(d) for d in (paddle.float16, paddle.bfloat16, paddle.float32, paddle.float64)}
 
 
-def _on_floats(op: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def _on_floats(op: str, restore: bool = True) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Declines unless the first argument is floating point and not empty."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        covered = any_dtype(op)(function)
+        covered = any_dtype(op, restore)(function)
 
         @functools.wraps(function)
         def run(x: Any, *rest: Any) -> Any:
@@ -154,7 +154,7 @@ def _batch_norm(x: Any, mean: Any, variance: Any, affine: Any, eps: float, train
     )[:3]
 
 
-@_on_floats("batch_norm")
+@_on_floats("batch_norm", restore=False)  # The statistics keep their precision.
 def batch_norm_training(x: Any, weight: Any, bias: Any, eps: float) -> Any:
     return _batch_norm(x, None, None, (weight, bias), eps, True)
 
