@@ -30,7 +30,7 @@ def _restore(target: Any, state: Any) -> None:
         Module.__init__(target)
         state = dict(state)
         for table in MODULE_TABLES:
-            vars(target)[table].update(state.pop(table, ()))
+            getattr(target, table).update(state.pop(table, ()))
         for table in MODULE_TABLES[:3]:
             for name, member in list(vars(target)[table].items()):
                 target._register(table, name, member)
