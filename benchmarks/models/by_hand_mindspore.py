@@ -1,7 +1,12 @@
 """The models of `networks.py`, as one would write them in MindSpore."""
 
+import os
+
 import mindspore as ms
 from mindspore import nn, ops
+
+# Converted code sets this too. Without it the comparison would be with a far slower convolution.
+os.environ.setdefault("ONEDNN_MAX_CPU_ISA", "AVX2")
 
 
 def convolution(inputs, outputs, size, stride):

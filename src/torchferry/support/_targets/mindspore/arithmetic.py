@@ -46,6 +46,12 @@ def unary(name: str, available: str) -> Callable[..., Any]:
     return any_dtype(available)(apply)
 
 
+def rough(name: str) -> Callable[..., Any]:
+    """A function that the CPU gets right to only four digits in float32."""
+    native, wide = unary(name, INEXACT), unary(name, "float64 complex64 complex128")
+    return lambda x: (wide if current_device() == "CPU" else native)(x)
+
+
 def binary(name: str, available: str) -> Callable[..., Any]:
     launch = op(name)
 
@@ -89,12 +95,12 @@ bitwise_or = _bitwise("LogicalOr", "BitwiseOr")
 bitwise_xor = _bitwise("NotEqual", "BitwiseXor")
 floor = unary("Floor", FLOATS)
 exp = unary("Exp", INEXACT)
-log = unary("Log", INEXACT)
+log = rough("Log")
 sqrt = unary("Sqrt", INEXACT)
 sin = unary("Sin", INEXACT)
 cos = unary("Cos", INEXACT)
 atan = unary("Atan", FLOATS)
-tanh = unary("Tanh", INEXACT)
+tanh = rough("Tanh")
 erf = unary("Erf", FLOATS)
 _logical_not, _invert = unary("LogicalNot", "bool"), unary("Invert", _INTEGERS)
 _real_absolute = unary("Abs", REALS)

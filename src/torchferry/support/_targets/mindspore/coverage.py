@@ -15,8 +15,8 @@ _NAMES = {id(each): name for name, each in DTYPES.items()}
 _WIDER = {
     **dict.fromkeys(("bool", "uint8", "int8", "int16"), ("int32", "int64", "float32")),
     "int32": ("int64", "float64"),
-    "float16": ("float32",),
-    "bfloat16": ("float32",),
+    **dict.fromkeys(("float16", "bfloat16"), ("float32", "float64")),
+    "float32": ("float64",),
     "complex64": ("complex128",),
 }
 _LOSSY = {"int64": "float64", "float64": "float32", "complex128": "complex64"}

@@ -5,6 +5,8 @@ and a replaced one either agrees with MindSpore or leaves the call to it. `docs/
 torchferry lists what differs on purpose.
 """
 
+import os
+import platform
 import sys
 from typing import Any, Callable
 
@@ -134,8 +136,15 @@ def _patch_dtype_class() -> None:
             setattr(ms.Type, name, property(read))
 
 
+def _avoid_reference_convolutions() -> None:
+    """Given AVX-512, MindSpore's oneDNN picks a convolution that is some 80 times slower."""
+    if platform.machine().lower() in ("x86_64", "amd64") and "DNNL_MAX_CPU_ISA" not in os.environ:
+        os.environ.setdefault("ONEDNN_MAX_CPU_ISA", "AVX2")
+
+
 def install() -> None:
     if current_device() == "CPU":
+        _avoid_reference_convolutions()
         private.run_kernels_in_the_calling_thread()
     _patch_tensor_class(ms.Tensor)
     _patch_dtype_class()

@@ -6,11 +6,10 @@ import mindspore as ms
 import numpy as np
 
 from ..arithmetic import can_look_at
-from ..fallbacks.devices import is_missing
 from ..launching import op
 from ..movement import MAX_RANK
 from ..private import static_shape
-from ..tensors import DTYPES, cast, dtype, from_numpy, is_traced, ndim, shape, to_numpy
+from ..tensors import DTYPES, cast, dtype, from_numpy, ndim, shape, to_numpy
 from ._guards import in_float32
 from ._second_order import differentiable_twice
 
@@ -22,15 +21,6 @@ def _is_plain(x: Any) -> bool:
 def _has_finite_peak(x: Any) -> bool:
     """The CPU's softmax makes numbers of a row that holds NaN or infinity."""
     return not can_look_at(x) or bool(to_numpy(x, True).max() < np.inf)
-
-
-def split_sections(x: Any, sizes: Sequence[int], axis: int) -> Any:
-    # One backward step for all the parts, where slices would each fill a whole gradient.
-    if dtype(x) is not ms.float32 or not _is_plain(x) or is_traced(x) or len(sizes) < 2:
-        return NotImplemented
-    if len(set(sizes)) > 1 or is_missing("mindspore.ops.split"):
-        return NotImplemented
-    return op("Split", axis, len(sizes))(x)
 
 
 @differentiable_twice

@@ -4,7 +4,7 @@ from typing import Any, Callable
 
 import mindspore as ms
 
-from ..arithmetic import binary
+from ..arithmetic import binary, rough
 from ..coverage import FLOATS
 from ..launching import op
 from ..tensors import dtype, full
@@ -20,8 +20,8 @@ def _plain(name: str) -> Callable[..., Any]:
     return in_float32(kernel)
 
 
-log1p = _plain("Log1p")
-expm1 = _plain("Expm1")
+log1p = in_float32(rough("Log1p"))
+expm1 = in_float32(rough("Expm1"))
 rsqrt = _plain("Rsqrt")
 sigmoid = without_nan(_plain("Sigmoid"))
 tan = _plain("Tan")
