@@ -22,11 +22,11 @@ def fused_adam(written: Any, grad: Any, rate: float, betas: Any, eps: float, shr
 
 
 def fused_sgd(parameter: Any, velocity: Any, grad: Any, options: Any) -> Any:
-    if velocity is None or not _writable(parameter, velocity):
+    # The kernel takes `use_nesterov`, and ignores it.
+    if velocity is None or options.nesterov or not _writable(parameter, velocity):
         return NotImplemented
     grad = grad + parameter * options.weight_decay if options.weight_decay else compact(grad)
-    update = op("ApplyMomentum", use_nesterov=bool(options.nesterov))
-    update(parameter, velocity, float(options.lr), grad, float(options.momentum))
+    op("ApplyMomentum")(parameter, velocity, float(options.lr), grad, float(options.momentum))
     return True
 
 
