@@ -65,6 +65,8 @@ CASES = {
     "layer norm of a frozen input": "[grads(f, rand(4)) for f in ("
     "lambda b: F.layer_norm(rand(3, 4), [4], rand(4), b), "
     "lambda w: F.layer_norm(rand(3, 4), [4], w, rand(4)))]",
+    "a frozen layer norm in float64": "grads(lambda x: F.layer_norm(x, [4], rand(4).double()), "
+    "rand(3, 4).double())",
     "a frozen convolution": "[run(kind(2, 3, 2).requires_grad_(False), rand(1, 2, 3, 3)) "
     "for kind in (nn.Conv2d, nn.ConvTranspose2d)]",
     "a grid alone has a gradient": "grads(lambda g: F.grid_sample(rand(1, 2, 3, 3), g), "

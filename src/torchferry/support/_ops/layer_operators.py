@@ -5,6 +5,7 @@ from typing import Any, Callable, Sequence
 from .. import _backend as B
 from .layers import _functional
 
+# By default these reduce nothing, unlike their namesakes there.
 _REDUCTIONS = ("none", "mean", "sum")
 
 adaptive_max_pool1d = _functional("adaptive_max_pool1d_with_indices")
@@ -73,7 +74,7 @@ affine_grid_generator = _functional("affine_grid")
 
 
 def kl_div(
-    input: B.Tensor, target: B.Tensor, reduction: int = 1, *, log_target: bool = False
+    input: B.Tensor, target: B.Tensor, reduction: int = 0, *, log_target: bool = False
 ) -> B.Tensor:
     return _functional("kl_div")(input, target, None, None, _REDUCTIONS[reduction], log_target)
 
@@ -83,7 +84,7 @@ def binary_cross_entropy_with_logits(
     target: B.Tensor,
     weight: Any = None,
     pos_weight: Any = None,
-    reduction: int = 1,
+    reduction: int = 0,
 ) -> B.Tensor:
     loss = _functional("binary_cross_entropy_with_logits")
     return loss(input, target, weight, reduction=_REDUCTIONS[reduction], pos_weight=pos_weight)
@@ -95,7 +96,7 @@ def _pair_loss(name: str) -> Callable[..., B.Tensor]:
         input2: B.Tensor,
         target: B.Tensor,
         margin: float = 0.0,
-        reduction: int = 1,
+        reduction: int = 0,
     ) -> B.Tensor:
         return _functional(name)(input1, input2, target, margin, reduction=_REDUCTIONS[reduction])
 

@@ -196,7 +196,7 @@ class _Transposed(_ConvTransposeNd):
             raise ValueError(f'Only "zeros" padding mode is supported for {type(self).__name__}')
         each = _ntuple(self._rank)
         window = (each(kernel_size), each(stride), each(padding), each(dilation))
-        rest = (True, each(output_padding), groups, bias, padding_mode, device, dtype)
+        rest: Any = (True, each(output_padding), groups, bias, padding_mode, device, dtype)
         super().__init__(in_channels, out_channels, *window, *rest)
 
     def forward(self, input: B.Tensor, output_size: Optional[Sequence[int]] = None) -> B.Tensor:

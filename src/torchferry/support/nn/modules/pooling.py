@@ -62,7 +62,7 @@ class _AvgPoolNd(_Pool):
         super().__init__(ceil_mode=ceil_mode, count_include_pad=count_include_pad)
         window = (kernel_size, kernel_size if stride is None else stride, padding)
         # PyTorch's one-axis layer alone keeps these as tuples.
-        stored = map(_ntuple(1), window) if self._rank == 1 else window
+        stored: Any = map(_ntuple(1), window) if self._rank == 1 else window
         self.kernel_size, self.stride, self.padding = stored
         self.divisor_override = divisor_override
 

@@ -50,6 +50,11 @@ def _mode_of(nonlinearity: str) -> str:
 
 
 class RNNBase(_Recurrent):
+    batch_first: bool
+    bidirectional: bool
+    dropout: float
+    proj_size: int
+
     def __init__(
         self,
         mode: str,

@@ -1,6 +1,6 @@
 """Embedding tables."""
 
-from typing import Any, Optional
+from typing import Any, Optional, Tuple
 
 from ... import _backend as B
 from ..._core.grad_mode import no_grad
@@ -36,10 +36,11 @@ class _Table(Layer):
         return unusual(self, max_norm=None, norm_type=2, scale_grad_by_freq=False)
 
 
-def _table_shape(embeddings: B.Tensor) -> Any:
+def _table_shape(embeddings: B.Tensor) -> Tuple[int, int]:
     if B.ndim(embeddings) != 2:
         raise AssertionError("Embeddings parameter is expected to be 2-dimensional")
-    return B.shape(embeddings)
+    rows, columns = B.shape(embeddings)
+    return rows, columns
 
 
 class Embedding(_Table):
@@ -77,7 +78,8 @@ class Embedding(_Table):
         cls, embeddings: B.Tensor, freeze: bool = True, *args: Any, **kwargs: Any
     ) -> Any:
         """The other arguments are the constructor's, from `padding_idx` on."""
-        return cls(*_table_shape(embeddings), *args, **kwargs, _weight=embeddings, _freeze=freeze)
+        given: Any = {"_weight": embeddings, "_freeze": freeze}
+        return cls(*_table_shape(embeddings), *args, **kwargs, **given)
 
 
 class EmbeddingBag(_Table):

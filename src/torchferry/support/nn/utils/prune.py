@@ -17,7 +17,7 @@ _Scores = Optional[B.Tensor]
 def _without_lowest(scores: B.Tensor, alive: B.Tensor, amount: Any) -> B.Tensor:
     """The flat `alive`, less `amount` more of its entries: a count, or a share of those left."""
     places = B.nonzero(alive != 0)
-    count = amount if isinstance(amount, numbers.Integral) else round(amount * count_of(places))
+    count = round(amount * (1 if isinstance(amount, numbers.Integral) else count_of(places)))
     if amount < 0 or count > count_of(places):
         raise ValueError(f"amount={amount} does not fit the {count_of(places)} units left to prune")
     lowest = places[B.argsort(scores[places], 0)[:count]]

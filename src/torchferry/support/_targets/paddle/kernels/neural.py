@@ -180,6 +180,8 @@ def layer_norm(x: Any, first: int, weight: Any, bias: Any, eps: float) -> Any:
         result = C.reshape(standardize_groups(rows, eps), x.shape)
         result = result if weight is None else C.multiply(result, weight)
         return result if bias is None else C.add(result, bias)
+    if weight is not None and _is_recorded(x):
+        weight = _wanting_gradient(weight)  # Or else the input's gradient leaves the weight out.
     if first == 0 or (first < x.ndim - 1 and given):
         weight, bias = (None if v is None else C.reshape(v, [-1]) for v in (weight, bias))
     if first == 0:

@@ -8,7 +8,7 @@ from paddle import _C_ops as C
 from ..symbolic import shape_argument
 from ..tensors import detach
 from ..tensors import shape as shape_of
-from .neural import _has_nonfinite, _is_recorded, _on_floats
+from .neural import _has_nonfinite, _is_recorded, _on_floats, _wanting_gradient
 
 
 def _planar(x: Any) -> Any:
@@ -39,7 +39,13 @@ def convolve(x: Any, weight: Any, window: Any, groups: int) -> Any:
 def convolve_transposed(x: Any, weight: Any, window: Any, groups: int, extra: Any) -> Any:
     if 0 in weight.shape or any(more >= step for more, step in zip(extra, window.stride)):
         return NotImplemented
-    steps = (_listed(window.stride), _listed(window.padding, 0), _listed(extra, 0), [], "EXPLICIT")
+    steps: Any = (
+        _listed(window.stride),
+        _listed(window.padding, 0),
+        _listed(extra, 0),
+        [],
+        "EXPLICIT",
+    )
     op = C.conv3d_transpose if x.ndim == 5 else C.conv2d_transpose
     return _like(
         x, op(_planar(x), _planar(weight), *steps, groups, _listed(window.dilation), "NCHW")
@@ -181,4 +187,6 @@ def resize_smoothly(
 def sample_grid(x: Any, grid: Any, mode: str, padding: str, corners: bool) -> Any:
     if x.ndim != 4 or mode != "bilinear" or padding == "reflection" or 0 in grid.shape:
         return NotImplemented
+    if _is_recorded(grid):
+        x = _wanting_gradient(x)  # Or else the backward pass ends the process.
     return C.grid_sample(x, grid, mode, padding, corners)
