@@ -193,3 +193,11 @@ def case_mistakes():
         error_of(lambda: Lion(params)),
         error_of(lambda: nn.utils.clip_grad_norm_(params, 1, error_if_nonfinite=True)),
     ]
+
+
+def case_fused_sgd():
+    variants = ({}, {"momentum": 0.9}, {"momentum": 0.9, "nesterov": True})
+    return [
+        train(optim.SGD(params, lr=0.01, weight_decay=0.1, **options), params)
+        for options, params in ((options, parameters()) for options in variants)
+    ]

@@ -25,10 +25,9 @@ _FLOAT32 = """
 _CPU_FLOAT32 = """
     adaptive_avg_pool3d adaptive_max_pool3d avg_pool3d binary_cross_entropy cholesky cholesky_ex
     cholesky_inverse cholesky_solve cond ctc_loss eig eigh eigvals eigvalsh fft fft2 fftn
-    fractional_max_pool2d fractional_max_pool3d geqrf hfft householder_product ifft ifft2 ifftn
-    ihfft inv inv_ex inverse irfft irfft2 irfftn lstsq lu_solve matrix_rank max_pool3d max_unpool2d
-    max_unpool3d nanquantile orgqr ormqr pinverse polar qr quantile rfft rfft2 rfftn solve stft svd
-    svdvals tensorinv tensorsolve trace triangular_solve view_as_complex
+    fractional_max_pool2d fractional_max_pool3d geqrf householder_product inv inv_ex inverse lstsq
+    lu_solve matrix_rank max_pool3d max_unpool2d max_unpool3d nanquantile orgqr ormqr pinverse polar
+    qr quantile solve stft svd svdvals tensorinv tensorsolve trace triangular_solve view_as_complex
 """
 _ACCELERATOR_FLOAT32 = """
     acos asin cosh cosine_similarity cumprod cumsum dist erfinv exp expm1 group_norm interpolate
@@ -42,11 +41,11 @@ def _policies(lower: str, float32: str, widest: str) -> Dict[str, str]:
     return {name: policy for policy, names in lists.items() for name in names.split()}
 
 
-# On the CPU, einsum, inner and tensordot are not listed, but are made of products that are.
+# On the CPU, inner and tensordot are not listed, but are made of products that are.
 _POLICIES = {
-    "cpu": _policies("einsum inner tensordot", _CPU_FLOAT32, "index_copy"),
+    "cpu": _policies("inner tensordot", _CPU_FLOAT32, "index_copy"),
     "cuda": _policies(
-        "addmv addr einsum inner mv tensordot",
+        "addmv addr inner mv tensordot",
         _ACCELERATOR_FLOAT32,
         "addcdiv addcmul atan2 bilinear cross dot scatter_add vdot",
     ),
@@ -80,6 +79,11 @@ def cast_floats(value: Any, kind: str, dtype: B.DType) -> Any:
         return {name: cast_floats(item, kind, dtype) for name, item in value.items()}
     eligible = next(_floats(value), None) is value and value is not None
     return cast(value, dtype) if eligible and B.device_of(value)[0] == kind else value
+
+
+def widened_on_cpu(x: B.Tensor) -> B.Tensor:
+    """For a function of which only some modes are on the CPU's float32 list."""
+    return cast_floats(x, "cpu", dtypes.float32) if "cpu" in regions.enabled else x
 
 
 def _dtype_for(policy: Optional[str], lower: B.DType, arguments: Any) -> Optional[B.DType]:

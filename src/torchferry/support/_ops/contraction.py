@@ -6,6 +6,8 @@ from typing import Any, Dict, List, NamedTuple, Sequence, Set, Tuple
 from .. import _backend as B
 from .._core.arguments import product
 from .._core.promotion import promote
+from .arithmetic import mul
+from .products import matmul
 from .reductions import sum as _sum
 from .reshaping import permute
 from .shorthand import merged_last, permuted
@@ -94,7 +96,7 @@ def _contract(left: _Term, right: _Term, needed: Set[_Label]) -> _Term:
     summed = [label for label in left.labels if label not in needed]
     rows = [label for label in left.labels if label not in right.labels]
     columns = [label for label in right.labels if label not in left.labels]
-    result = (B.matmul if summed else B.multiply)(
+    result = (matmul if summed else mul)(
         *promote(left.grouped(batch, rows, summed), right.grouped(batch, summed, columns))
     )
     labels = batch + rows + columns

@@ -9,6 +9,7 @@ import numpy as np
 from .. import _backend as B
 from .._core import dtypes
 from .._core.arguments import axes_of, axis_of, broadcast, count_of, is_tensor, sizes_of
+from .._core.autocasting import autocasts
 from .._core.kernels import kernel
 from .._core.promotion import cast, promote
 from .._core.results import operation
@@ -140,6 +141,7 @@ def diagflat(input: B.Tensor, offset: int = 0) -> B.Tensor:
     return diag_embed(flat(input), offset)
 
 
+@autocasts
 def trace(input: B.Tensor) -> B.Tensor:
     require_rank("trace", input, 2)
     return _sum(_main_diagonal(input))

@@ -6,6 +6,7 @@ from typing import Any, Callable, Optional, Sequence
 from .. import _backend as B
 from .. import fft
 from .._core import dtypes
+from .._core.autocasting import autocasts
 from .._core.promotion import cast
 from .bessel import i0
 from .complexes import view_as_real
@@ -101,6 +102,7 @@ def _frame_positions(frames: int, n_fft: int, hop: int) -> B.Tensor:
     return flat(insert_axis(B.arange(frames), 1) * hop + B.arange(n_fft))
 
 
+@autocasts
 def stft(
     input: B.Tensor,
     n_fft: int,

@@ -114,6 +114,7 @@ def _family(kind: Any, inverse: bool) -> Any:
     def many(input: B.Tensor, s: Any = None, dim: Any = None, norm: Any = None) -> B.Tensor:
         return _transform(kind, inverse, input, s, dim, norm)
 
+    one.__name__, two.__name__, many.__name__ = "fft", "fft2", "fftn"  # Autocast goes by these.
     return operation(one), operation(two), operation(many)
 
 

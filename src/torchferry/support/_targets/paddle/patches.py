@@ -14,6 +14,7 @@ from typing import Any, Callable, Dict
 import paddle
 
 from ..._core import dtypes
+from ..._core.autocasting import regions
 from ..._core.errors import UnsupportedError
 from ..._tensor import table
 from ..._tensor.attributes import PROPERTIES
@@ -32,6 +33,8 @@ _EXACT_IN_FLOAT32 = ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "rt
 
 def _extended(native: Callable[..., Any], ours: Callable[..., Any]) -> Any:
     def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if regions.enabled and not _is_paddles_call():
+            return ours(self, *args, **kwargs)
         try:
             return native(self, *args, **kwargs)
         except _FAILURES:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ... import _backend as B
 from ..._core.arguments import sizes_of
+from ..._core.autocasting import widened_on_cpu
 from ..._core.kernels import kernel
 from ._shared import table
 
@@ -86,7 +87,7 @@ def pad(
         if value:
             raise RuntimeError(f'Padding mode "{mode}" doesn\'t take in value argument')
         _check_edges(B.shape(input), margins, len(pairs), mode)
-    x = input
+    x = widened_on_cpu(input) if mode in ("reflect", "replicate") else input
     if mode in ("constant", "circular"):
         x, margins = _cropped(x, margins)
     if not any(map(any, margins)):
