@@ -90,6 +90,22 @@ CASES = {
             result = [encoder(x, src_key_padding_mask=padding)]
         result.append(encoder(x, src_key_padding_mask=padding))
     """,
+    "a custom encoder layer is told of a causal mask": """
+        class Told(nn.TransformerEncoderLayer):
+            def forward(self, x, src_mask, src_key_padding_mask, is_causal):
+                result.append((src_mask, is_causal))
+                return x
+        result = []
+        for offset in (1, 2):
+            mask = torch.ones(3, 3).triu(offset).bool()
+            nn.TransformerEncoder(Told(4, 2, 4), 1)(rand(3, 1, 4), mask)
+    """,
+    "a pretrained table": """
+        table = nn.Embedding.from_pretrained(rand(3, 2), padding_idx=0)
+        bags = nn.EmbeddingBag.from_pretrained(rand(3, 2), False, mode="sum")
+        index = torch.tensor([[0, 2]])
+        result = [(each(index), each.weight.requires_grad) for each in (table, bags)]
+    """,
     "weight norm": """
         layer = nn.utils.weight_norm(nn.Conv1d(2, 3, 2))
         result = [run(layer, rand(2, 2, 4))]

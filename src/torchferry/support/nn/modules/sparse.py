@@ -75,11 +75,18 @@ class Embedding(_Table):
 
     @classmethod
     def from_pretrained(
-        cls, embeddings: B.Tensor, freeze: bool = True, *args: Any, **kwargs: Any
+        cls,
+        embeddings: B.Tensor,
+        freeze: bool = True,
+        padding_idx: Optional[int] = None,
+        max_norm: Optional[float] = None,
+        norm_type: float = 2.0,
+        scale_grad_by_freq: bool = False,
+        sparse: bool = False,
     ) -> Any:
-        """The other arguments are the constructor's, from `padding_idx` on."""
-        given: Any = {"_weight": embeddings, "_freeze": freeze}
-        return cls(*_table_shape(embeddings), *args, **kwargs, **given)
+        rows, columns = _table_shape(embeddings)
+        settings = (padding_idx, max_norm, norm_type, scale_grad_by_freq, sparse)
+        return cls(rows, columns, *settings, embeddings, freeze)
 
 
 class EmbeddingBag(_Table):
@@ -134,7 +141,6 @@ class EmbeddingBag(_Table):
         padding_idx: Optional[int] = None,
     ) -> Any:
         settings = (max_norm, norm_type, scale_grad_by_freq, mode, sparse)
-        bag = cls(
-            *_table_shape(embeddings), *settings, embeddings, include_last_offset, padding_idx
-        )
+        rows, columns = _table_shape(embeddings)
+        bag = cls(rows, columns, *settings, embeddings, include_last_offset, padding_idx)
         return bag.requires_grad_(not freeze)

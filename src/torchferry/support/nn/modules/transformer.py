@@ -6,11 +6,12 @@ from typing import Any, Callable, Optional
 from ... import _backend as B
 from ..._core import dtypes
 from ..._core.devices import place
+from ..._core.promotion import cast
 from ..._ops.comparison import where
 from .. import functional as F
 from .. import init
 from ..functional._shared import any_true
-from ..functional.attentions import _causal_bias
+from ..functional.attentions import _additive, _causal_bias
 from .activation import GELU, MultiheadAttention, ReLU
 from .container import ModuleList
 from .dropout import Dropout
@@ -38,6 +39,17 @@ def _get_activation_fn(activation: str) -> Callable[[B.Tensor], B.Tensor]:
 
 def _generate_square_subsequent_mask(sz: int, device: Any = None, dtype: Any = None) -> B.Tensor:
     return place(_causal_bias(sz, sz, dtypes.or_default(dtype)), device)
+
+
+def _is_causal(hint: Optional[bool], mask: _Mask, layer: Any) -> bool:
+    """A custom layer may go by the hint alone, so it is told when the mask is the causal one."""
+    if hint is not None or mask is None or type(layer).__module__ == __name__:
+        return bool(hint)
+    if B.ndim(mask) != 2 or B.is_traced(mask) or B.shape(mask)[0] != B.shape(mask)[1]:
+        return False
+    return not any_true(
+        mask != cast(_generate_square_subsequent_mask(B.shape(mask)[0]), B.dtype(mask))
+    )
 
 
 class _TransformerLayer(Module):
@@ -193,9 +205,11 @@ class TransformerEncoder(Module):
         src_key_padding_mask: _Mask = None,
         is_causal: Optional[bool] = None,
     ) -> B.Tensor:
-        x, padding = src, src_key_padding_mask
+        x, mask = src, _additive(mask, "mask", B.dtype(src))
+        padding = _additive(src_key_padding_mask, "src_key_padding_mask", B.dtype(src))
+        is_causal = _is_causal(is_causal, mask, self.layers[0])
         for layer in self.layers:
-            x = layer(x, src_mask=mask, is_causal=bool(is_causal), src_key_padding_mask=padding)
+            x = layer(x, src_mask=mask, is_causal=is_causal, src_key_padding_mask=padding)
         if mask is None and padding is not None and self._drops_padding(src, padding):
             x = where((padding != 0)[:, :, None], 0, x)
         return x if self.norm is None else self.norm(x)
@@ -219,7 +233,8 @@ class TransformerDecoder(Module):
         memory_is_causal: bool = False,
     ) -> B.Tensor:
         masks = (tgt_mask, memory_mask, tgt_key_padding_mask, memory_key_padding_mask)
-        options = dict(zip(_DECODER_OPTIONS, (*masks, bool(tgt_is_causal), memory_is_causal)))
+        is_causal = _is_causal(tgt_is_causal, tgt_mask, self.layers[0])
+        options = dict(zip(_DECODER_OPTIONS, (*masks, is_causal, memory_is_causal)))
         for layer in self.layers:
             tgt = layer(tgt, memory, **options)
         return tgt if self.norm is None else self.norm(tgt)
