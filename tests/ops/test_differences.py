@@ -36,6 +36,8 @@ EXPRESSIONS = {
         "[torch.autograd.grad(torch.linalg.solve(t[:, :3], u * 2).sum(), t)"
         " for t, u in [(x.clone().requires_grad_(), x.clone().requires_grad_())]]"
     ),
+    "a long running total": "torch.full((300000,), 0.1).cumsum(0)[-1]",
+    "qr with an unused factor": "grad(lambda t: torch.linalg.qr(t.t()).Q, x)",
     "erfinv beyond one": "torch.erfinv(x - 4.5)",
     "clamp with crossed bounds": "x.clamp(5, 2)",
     "prod with a zero": "grad(lambda t: t.prod(1), x - 2)",

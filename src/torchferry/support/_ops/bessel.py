@@ -96,5 +96,5 @@ def _i1_slope(zeroth: B.Tensor, first: B.Tensor, x: B.Tensor) -> B.Tensor:
 
 i0 = _bessel(_growing, 0, lambda _, x: _i1(x))
 _i0e = _bessel(_scaled_growing, 0, lambda y, x: _i1e(x) - sign(x) * y)
-_i1 = _bessel(_growing, 1, lambda y, x: _i1_slope(i0(x), y, x))
-_i1e = _bessel(_scaled_growing, 1, lambda y, x: _i1_slope(_i0e(x), y, x) - sign(x) * y)
+_i1: Any = _bessel(_growing, 1, lambda y, x: _i1_slope(i0(x), y, x))
+_i1e: Any = _bessel(_scaled_growing, 1, lambda y, x: _i1_slope(_i0e(x), y, x) - sign(x) * y)

@@ -132,15 +132,16 @@ def logaddexp2(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     return _logaddexp(*promote_to_floating(input, other), math.log(2))
 
 
-def _times_log(x: B.Tensor, y: B.Tensor, logarithm: Any, pole: float) -> B.Tensor:
+def _times_log(x: Any, y: Any, logarithm: Any, pole: float) -> B.Tensor:
     """`x * logarithm(y)`, which is 0 wherever `x` is."""
+    x, y = promote_to_floating(x, y)
     ignored = (x == 0) & ((y <= pole) | isinf(y))
     return x * logarithm(choose(ignored, pole + 1, y))
 
 
 @operation
 def xlogy(input: Any, other: Any) -> B.Tensor:
-    return _times_log(*promote_to_floating(input, other), B.log, 0.0)
+    return _times_log(input, other, B.log, 0.0)
 
 
 @computed_in_float32

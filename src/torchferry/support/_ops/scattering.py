@@ -230,7 +230,7 @@ def index_put(
     input: B.Tensor, indices: Sequence[B.Tensor], values: B.Tensor, accumulate: bool = False
 ) -> B.Tensor:
     require_same_dtype("index_put", input, values)
-    columns = []
+    columns: list = []
     for index in indices:
         is_mask = B.dtype(index) is dtypes.bool_ or B.dtype(index) is dtypes.uint8
         columns += nonzero(index, as_tuple=True) if is_mask else [_as_index("index_put", index)]

@@ -186,7 +186,8 @@ def histogram(
     require_inexact("histogram", input)
     x = flat(B.detach(input))
     if not is_tensor(bins):
-        low, high = _outer_edges(x, *(range or (0, 1)), range is None, 0.5)
+        low, high = range or (0, 1)
+        low, high = _outer_edges(x, low, high, range is None, 0.5)
         bins = linspace(low, high, bins + 1, dtype=B.dtype(x))
     elif range is not None:
         raise TypeError("histogram takes either edges or a range")

@@ -10,7 +10,7 @@ from .._core.promotion import as_operand, cast
 from .._core.results import named_result, operation
 from .gathering import gather
 from .pointwise import ceil, isnan, lerp, round
-from .reductions import _any_true, _single, _values_and_indices, argmax, sum
+from .reductions import _any_true, _values_and_indices, argmax, sum
 from .scans import _along, cummax
 from .shorthand import (
     NAN,
@@ -84,7 +84,7 @@ def topk(input: B.Tensor, k: int, dim: int = -1, largest: bool = True, sorted: b
 
 
 def _select(locate: Any, x: B.Tensor, dim: int, keepdim: bool) -> Any:
-    axis = _single(dim, x)
+    axis = axis_of(dim, B.ndim(x))
     if B.shape(with_an_axis(x))[axis] == 0:
         raise IndexError(f"Expected reduction dim {axis} to have non-zero size")
     return reduce_over(_values_and_indices, x, axis, keepdim, locate)

@@ -28,7 +28,8 @@ class Binomial(_Coin):
     ) -> None:
         given = self._choose_parameter(probs, logits)
         self.total_count, given = broadcast_all(as_operand(total_count, B.dtype(given)), given)
-        super().__init__(*((None, given) if probs is None else (given, None)), validate_args)
+        probs, logits = (None, given) if probs is None else (given, None)
+        super().__init__(probs, logits, validate_args)
 
     @property
     def support(self) -> Any:

@@ -138,7 +138,7 @@ def _substitute(a: B.Tensor, b: B.Tensor, upper: bool, unit: bool) -> B.Tensor:
         da = -(db @ _adjoint(results[0]))
         return triu(da, int(unit)) if upper else tril(da, -int(unit)), db
 
-    return with_backward(lambda *sides: [_substitution(*sides, upper, unit)], backward, a, b)[0]
+    return with_backward(lambda x, y: [_substitution(x, y, upper, unit)], backward, a, b)[0]
 
 
 # PyTorch names a right-hand side `B`, which hides the backend in those functions.
@@ -150,10 +150,10 @@ def solve_triangular(
     input: _Tensor, B: _Tensor, *, upper: bool, left: bool = True, unitriangular: bool = False
 ) -> _Tensor:
     _check_matrices("linalg.solve_triangular", input, square=True)
-    if not left:
-        flipped = _line_up("linalg.solve_triangular", transposed(input), transposed(B))
-        return _compact_transpose(_substitute(*flipped, not upper, unitriangular))
-    return _substitute(*_line_up("linalg.solve_triangular", input, B), upper, unitriangular)
+    sides = (input, B) if left else (transposed(input), transposed(B))
+    a, b = _line_up("linalg.solve_triangular", *sides)
+    solution = _substitute(a, b, upper if left else not upper, unitriangular)
+    return solution if left else _compact_transpose(solution)
 
 
 def _compact_transpose(x: _Tensor) -> _Tensor:

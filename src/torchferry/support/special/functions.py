@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from .. import _backend as B
-from .._core.promotion import floating, promote_to_floating
+from .._core.promotion import floating
 from .._core.results import operation
 from .._ops import bessel, gamma, gaussian
 from .._ops.exponentials import _times_log, log1p, xlogy
@@ -38,7 +38,7 @@ def entr(input: B.Tensor) -> B.Tensor:
 
 @operation
 def xlog1py(input: Any, other: Any) -> B.Tensor:
-    return _times_log(*promote_to_floating(input, other), log1p, -1.0)
+    return _times_log(input, other, log1p, -1.0)
 
 
 @operation

@@ -133,6 +133,9 @@ def argsort(x: Any, axis: int) -> Any:
 
 @any_dtype("cumsum")
 def cumsum(x: Any, axis: int) -> Any:
+    if x.dtype is paddle.float32 and not is_traced(x) and x.place.is_cpu_place():
+        # As PyTorch does there: a long running total drifts in float32.
+        return C.cast(cumsum(C.cast(x, paddle.float64), axis), paddle.float32)
     return C.cumsum(x, axis, False, False, False)
 
 

@@ -57,8 +57,8 @@ def lower_root(a: Any) -> Any:
 
 @_on_real_matrices
 def orthogonal_and_triangle(a: Any, complete: bool) -> Any:
-    if _is_differentiated(a) and complete:
-        return NotImplemented
+    if _is_differentiated(a):
+        return NotImplemented  # The gradient kernel crashes the process if a factor is unused.
     return C.qr(a, "complete" if complete else "reduced")
 
 
