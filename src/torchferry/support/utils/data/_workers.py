@@ -11,6 +11,7 @@ import signal
 import sys
 import threading
 import traceback
+import warnings
 import weakref
 from typing import Any, Callable, Iterator, List, NamedTuple, Optional, Tuple
 
@@ -78,7 +79,9 @@ def _serve(pipe: Any, setup: Any) -> None:
     _info, fetch, problem = info, None, None
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    B.set_thread_count(1)
+    with warnings.catch_warnings():  # A target may be unable to; that is not the user's concern.
+        warnings.simplefilter("ignore")
+        B.set_thread_count(1)
     random.seed(info.seed)
     draws.default_generator.manual_seed(info.seed)
     np.random.seed(np.random.SeedSequence(info.seed).generate_state(4))
