@@ -51,6 +51,10 @@ OTHERS = [
     "F.linear(x, w(3, 6), w(3))",
     "F.linear(x[0, 0, 0], w(3, 6))",
     "T.cat(T.split(x, 2, 3)[:0:-1], 0)",
+    "T.cat([x, x * 2, T.ones(2, 4, 5, 1)], 3)[:, ::2]",
+    "T.cumsum(x, 1) + T.amax(x, (0, 2), True) - T.sum(x, 0)",
+    "T.where(x > 0, T.tanh(x), T.abs(x) ** w(6)) @ w(4, 6, 3)",
+    "T.index_add(x, 1, T.tensor([1, 1]), x[:, [0, 3]]) / w(5, 1)",
     "T.tile(x, (2, 1, 3, 1))",
     "T.gather(x, 2, T.argsort(x, 2)[:, :, [0, 0, 1]])",
     "T.view_as_real(T.complex(x, x * 2) * T.complex(w(6), w(6)))",
@@ -68,7 +72,8 @@ def evaluate(side, code, values, order):
         leaves.append(T.tensor(random.standard_normal(shape, "float32"), requires_grad=True))
         return leaves[-1]
 
-    found = latest = [eval(code, {"T": T, "F": F, "w": w, "x": T.transpose(leaves[0], 0, 1)})]
+    found = [eval(code, {"T": T, "F": F, "w": w, "x": T.transpose(leaves[0], 0, 1)})]
+    latest = [T.transpose(found[0], 0, -1)]  # So that the gradient arrives as a view.
     for n in range(order):
         parts = [y * T.tensor(random.standard_normal(tuple(y.shape), "float32")) for y in latest]
         total = sum(T.sum(part * part) for part in parts)
@@ -95,10 +100,12 @@ def main():
     extreme = random.choice(extremes, plain.shape).astype("float32")
     with_nan = np.where(random.random(plain.shape) < 0.05, np.nan, plain)
     masked = np.where(random.random(plain.shape) < 0.2, -np.inf, plain)
+
+    def in_domain(code):
+        return plain + 2 if "acosh" in code or "rsqrt" in code else plain
+
     for code in POINTWISE + NORMS + OTHERS:
-        values = plain + 2 if "acosh" in code or "rsqrt" in code else plain
-        yield from differences(code, "gradient", values, 1, 1e-4)
-        yield from differences(code, "second derivative", values, 2, 1e-3)
+        yield from differences(code, "gradient", in_domain(code), 1, 1e-4)
         yield from differences(code, "NaN", with_nan, 0, 1e-4)
     for code in POINTWISE:
         if "gelu" not in code:  # PyTorch's own answers at infinity vary with the processor.
@@ -107,6 +114,8 @@ def main():
         yield from differences(code, "wide", plain * 30, 0, 1e-4)
     for code in NORMS:
         yield from differences(code, "offset", plain + 100, 1, 2e-4)
+    for code in POINTWISE + NORMS + OTHERS:  # Last, since they change how gradients are passed.
+        yield from differences(code, "second derivative", in_domain(code), 2, 1e-3)
 
 
 if __name__ == "__main__":

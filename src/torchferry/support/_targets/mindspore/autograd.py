@@ -16,6 +16,7 @@ from .tensors import cast, clone, compact, dtype, full, requires_grad, store
 _leaves: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()
 _when_done: List[Callable[[], None]] = []
 _thread = threading.local()
+_has_gradient_graphs = False
 
 grad_enabled = private.grad_enabled
 
@@ -101,6 +102,10 @@ def is_creating_graph() -> bool:
     return getattr(_thread, "creating_graph", False)
 
 
+def _copied(grad: Any) -> Any:
+    return clone(grad) if is_creating_graph() else compact(grad)
+
+
 def gradients(
     outputs: Sequence[Any],
     inputs: Sequence[Any],
@@ -108,14 +113,17 @@ def gradients(
     retain_graph: bool,
     create_graph: bool,
 ) -> List[Optional[Any]]:
+    global _has_gradient_graphs
     private.keep_recording()
     distinct = list({id(x): x for x in inputs}.values())
     if not distinct:
         return []
     seeds = [(clone if create_graph else compact)(grad) for grad in grads]
     outer, _thread.creating_graph = is_creating_graph(), bool(create_graph)
-    # A backward step that is handed a view silently drops its history, so it gets a copy.
-    copies = private.changing_gradients(outputs if create_graph else (), clone)
+    # Handed a view, a backward step drops its history, and some steps of a second derivative
+    # misread it. So once such a graph may exist, they are handed copies.
+    _has_gradient_graphs = _has_gradient_graphs or create_graph
+    copies = private.changing_gradients(outputs if _has_gradient_graphs else (), _copied)
     try:
         with copies:
             found = private.run_backward(

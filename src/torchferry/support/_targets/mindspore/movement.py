@@ -47,9 +47,11 @@ def take_range(x: Any, axis: int, start: Any, stop: Any, step: int = 1) -> Any:
     if len(sizes) > MAX_RANK:
         rows = reshape(x, (math.prod(sizes[:axis]), sizes[axis], -1))
         return reshape(take_range(rows, 1, start, stop, step), result)
-    begin = (0,) * axis + (start,)
+    if step > 1:  # The gradient of a strided slice can fail.
+        steps = op("Mul")(arange(result[axis]), full((), step, ms.int64))
+        return take(x, axis, op("Add")(steps, full((), start, ms.int64)))
     # `Slice` has no second derivative, and no gradient for complex numbers.
-    return _strided_slice(x, begin, (*sizes[:axis], stop), (1,) * axis + (step,))
+    return _strided_slice(x, (0,) * axis + (start,), (*sizes[:axis], stop), (1,) * (axis + 1))
 
 
 @any_dtype(MOVABLE)
