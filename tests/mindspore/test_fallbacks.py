@@ -90,4 +90,6 @@ if "mindspore" in sys.modules:
             sum((part * part).sum() for part in parts).backward()
             result = [*parts, x.grad, torch.logical_xor(x > 0, x > 0.5)]
     """
-    assert_same(*run_both({"all": code}, "mindspore", prelude)["all"], rtol=1e-4, atol=1e-4)
+    expected, actual = run_both({"all": code}, "mindspore", prelude)["all"]
+    assert not isinstance(actual, dict), actual["message"]
+    assert_same(expected, actual, rtol=1e-4, atol=1e-4)

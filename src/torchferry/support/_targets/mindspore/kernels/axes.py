@@ -5,9 +5,9 @@ from typing import Any, Sequence
 import mindspore as ms
 import numpy as np
 
-from ..arithmetic import can_look_at
+from ..arithmetic import add, argmax, can_look_at, log, subtract
 from ..launching import op
-from ..movement import MAX_RANK
+from ..movement import MAX_RANK, reshape
 from ..private import static_shape
 from ..tensors import DTYPES, cast, dtype, from_numpy, ndim, shape, to_numpy
 from ._guards import in_float32
@@ -53,7 +53,14 @@ def softmax(x: Any, axis: int) -> Any:
 @differentiable_twice
 @in_float32
 def log_softmax(x: Any, axis: int) -> Any:
-    return op("LogSoftmax", axis)(x) if _has_finite_peak(x) else NotImplemented
+    if not can_look_at(x):
+        return op("LogSoftmax", axis)(x)
+    if not _has_finite_peak(x):
+        return NotImplemented
+    # The CPU's own loses a digit, and its softmax does not. The largest share gives the divisor.
+    peak = reshape(argmax(x, axis), (*shape(x)[:axis], 1, *shape(x)[axis + 1 :]))
+    largest, share = (op("GatherD")(t, axis, peak) for t in (x, op("Softmax", axis)(x)))
+    return add(subtract(x, largest), log(share))
 
 
 def reinterpret(x: Any, wanted: Any) -> Any:

@@ -67,7 +67,8 @@ def convolve_transposed(x: Any, weight: Any, window: Any, groups: int, extra: Se
 
 @in_float32
 def add_channel_bias(x: Any, bias: Any) -> Any:
-    if ndim(x) > 5 or is_missing("mindspore.ops.bias_add"):
+    # Its gradient raises for a sequence of length 1.
+    if ndim(x) > 5 or shape(x)[2:] == (1,) or is_missing("mindspore.ops.bias_add"):
         return NotImplemented
     return op("BiasAdd")(x, bias)
 
