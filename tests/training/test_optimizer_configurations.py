@@ -1,6 +1,7 @@
 """Every configuration that PyTorch tests its own optimizers with.
 
-TORCHFERRY_OPTIMIZER_STEPS=100 makes a longer run.
+TORCHFERRY_OPTIMIZER_STEPS=100 makes a longer run. Muon works in bfloat16, so in one that long, a
+value that rounds the other way may take it past the tolerance.
 """
 
 import functools
