@@ -103,7 +103,7 @@ DRIVER = """
         not model.bn1.training,
         list(outer.state_dict()) == ["0." + key for key in model.state_dict()],
         bool((twin.fc.bias == model.fc.bias).all()),
-        paddle.summary(model, (1, 3, 32, 32))["total_params"] > 0,
+        bool(paddle.summary(model, (1, 3, 32, 32))["total_params"] > 0),
     ]
     print(json.dumps(found))
 """

@@ -233,6 +233,9 @@ def _render(name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Sample | 
 
 def _choose_rule(sample: Sample, entry: str, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
     sample.rule = RULES.get(entry, "")
+    if entry == "argsort" and not kwargs.get("stable"):
+        sample.rule = "unstable"
+        sample.options = {"dim": kwargs.get("dim", args[1] if len(args) > 1 else -1)}
     if sample.rule == "ties":
         order = ("k", "dim", "largest", "sorted")[entry not in ("topk", "kthvalue") :]
         given = dict(zip(order, args[1:], strict=False)) | kwargs

@@ -66,6 +66,13 @@ def _follow_indices(seen: Seen, sample: Sample) -> None:
         seen["a.grad"] = Array.of(totals, gradient.dtype)
 
 
+def _follow_order(seen: Seen, sample: Sample) -> None:
+    source, dim = np.atleast_1d(sample.calls[0][0].values), sample.options.get("dim", -1)
+    order = np.atleast_1d(seen["result"].values)
+    seen["positions"] = Array.of(np.sort(order, dim))
+    seen["result"] = Array.of(np.take_along_axis(source, order, dim), sample.calls[0][0].dtype)
+
+
 def _adjoint(matrix: Any) -> Any:
     return np.swapaxes(matrix, -1, -2).conj()
 
@@ -128,6 +135,7 @@ RULES = {
     "uninitialised": Rule("The memory is not initialised.", _forget_values),
     "resized": Rule("Elements beyond the old ones are not initialised.", _keep_old_elements),
     "ties": Rule("Any of several equal elements may be chosen.", _follow_indices),
+    "unstable": Rule("Equal elements come in any order.", _follow_order),
     "unsorted": Rule("The elements come in any order.", _follow_indices, unordered=True),
     "svd": Rule("Singular vectors have any sign.", _svd, through=1),
     "eigh": Rule("Eigenvectors have any sign.", _eigh, through=0),
