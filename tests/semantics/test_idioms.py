@@ -146,6 +146,42 @@ IDIOMS = {
         (w.detach().requires_grad_() * 2).sum().backward()
         result = [first, w.grad]
     """,
+    "flags are attributes, and never a method that counts as true": """
+        result = [[t.is_cpu, t.is_cuda, t.is_ipu, t.is_leaf, t.is_maia, t.is_meta, t.is_mkldnn,
+                   t.is_mps, t.is_mtia, t.is_nested, t.is_quantized, t.is_sparse, t.is_sparse_csr,
+                   t.is_vulkan, t.is_xla, t.is_xpu, t.requires_grad, t.itemsize, t.nbytes, t.ndim,
+                   t.device.type, t.device.index, t.layout == torch.strided]
+                  for t in (x, nn.Parameter(x), nn.Parameter(x) * 2)]
+    """,
+    "a retained gradient adds up": """
+        h = x.requires_grad_() * 2; h.retain_grad(); h.retain_grad(); loss = h.square().sum()
+        loss.backward(retain_graph=True); first = h.grad.clone(); loss.backward()
+        result = [first, h.grad.clone(), x.grad]; h.grad = None; result.append(h.grad)
+    """,
+    "numpy's functions take a tensor": """
+        a = np.full(4, 0.5, "float32")
+        found = [np.exp(x), np.maximum(x, 0), np.arctan2(a, x), np.isnan(x).sum(), x * a]
+        result = [np.array(each.tolist()) for each in found]
+    """,
+    "code that is ready for export, profiling and quantization": """
+        from torch.onnx.operators import shape_as_tensor
+        from torch.quantization import QuantStub
+        join = nn.quantized.FloatFunctional()
+        with torch.profiler.record_function("step"), torch.backends.cudnn.flags(enabled=False):
+            y = join.add_relu(QuantStub()(x), join.mul_scalar(x, 2.0))
+            inside = torch.backends.cudnn.enabled
+        with torch.device("cpu"):
+            y = torch.ao.quantization.DeQuantStub()(join.cat([y, x], 1))
+        result = [y, inside, torch.backends.cudnn.enabled, torch.onnx.is_in_onnx_export(),
+                  shape_as_tensor(x)]
+    """,
+    "hand-written exchange and recomputation": """
+        from torch._utils import _flatten_dense_tensors, _unflatten_dense_tensors
+        from torch.utils.checkpoint import detach_variable, get_device_states
+        flat = _flatten_dense_tensors([x, x[0]]); parts = _unflatten_dense_tensors(flat, [x, x[0]])
+        flat /= 2; leaves = detach_variable((x.clone().requires_grad_() * 2, x))
+        result = [parts, [[t.requires_grad, t.is_leaf] for t in leaves], get_device_states(x)]
+    """,
 }
 
 test_idioms = matches_pytorch(

@@ -30,7 +30,7 @@ _CLOSERS = re.compile(rb"(?:" + _GAP + rb"\))*")
 _OPERATOR = re.compile(rb"(?:[\s\\)]|#[^\r\n]*)*([-+*/%@&|^<>]+=)")
 _METHOD_CALL = re.compile(rb"\.\w+\(")
 # Tensor methods that are far more often something else's, when nothing shows a tensor.
-_COMMON_ELSEWHERE = words("values index indices resize rename names storage coalesce put")
+_COMMON_ELSEWHERE = words("index resize rename names storage put")
 _TAKES_NO_TEXT = words("split max min sort size view add count index resize")
 
 
@@ -67,6 +67,7 @@ class Methods:
     def _candidates(self) -> Iterator[tuple[ast.Attribute, Kind]]:
         native, claimed = self._native, self._port.claimed
         names = {*self._tensor["METHODS"], *native["REWRITTEN"], *native["REWRITTEN_STORES"]}
+        names -= self._tensor["SPARSE_METHODS"]
         for node, scope in self._module.scopes.attributes:
             if node.attr in names and node not in claimed:
                 kind = self._kinds.of(node.value, scope)

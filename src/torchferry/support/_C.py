@@ -7,6 +7,10 @@ def _without_effect(*_: _Any) -> None:
     return None
 
 
+def _is_tracing() -> bool:
+    return False
+
+
 _log_api_usage_once = _without_effect
 _get_tracing_state = _without_effect
 _jit_set_profiling_executor = _without_effect

@@ -57,6 +57,7 @@ from ._ops.searching import *
 from ._ops.slicing import *
 from ._ops.softmax import *
 from ._ops.sorting import *
+from ._ops.sparsity import *
 from ._ops.spectrograms import *
 from ._ops.trigonometry import *
 from ._tensor.dispatch import *

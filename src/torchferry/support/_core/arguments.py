@@ -5,6 +5,10 @@ from typing import Any, Iterable, List, Sequence, Tuple
 from .. import _backend as B
 
 
+class Sparse:
+    """Marks the class in `sparse/`, which is loaded only by code that makes a sparse tensor."""
+
+
 def is_tensor(value: Any) -> bool:
     return isinstance(value, B.TENSOR_TYPES)
 

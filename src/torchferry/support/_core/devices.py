@@ -33,6 +33,14 @@ class device:
     def __hash__(self) -> int:
         return hash(str(self))
 
+    def __enter__(self) -> "device":
+        """A tensor made without a device is on the target's default one, here as elsewhere."""
+        place(B.full((), 0, B.DTYPES["float32"]), self)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        pass
+
 
 def device_of(x: B.Tensor) -> device:
     return device(*B.device_of(x))

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from .. import _backend as B
-from .._core import arguments, dtypes, promotion, views
+from .._core import dtypes, promotion, views
 from .._core.arguments import count_of
 
 
 class layout(enum.Enum):
     strided = "strided"
+    sparse_coo = "sparse_coo"
 
 
 class memory_format(enum.Enum):
@@ -22,7 +23,9 @@ class memory_format(enum.Enum):
 
 
 strided = layout.strided
+sparse_coo = layout.sparse_coo
 contiguous_format = memory_format.contiguous_format
+legacy_contiguous_format = contiguous_format
 preserve_format = memory_format.preserve_format
 channels_last = memory_format.channels_last
 channels_last_3d = memory_format.channels_last_3d
@@ -47,7 +50,6 @@ def numel(input: B.Tensor) -> int:
     return count_of(input)
 
 
-is_tensor = arguments.is_tensor
 result_type = promotion.result_type
 promote_types = promotion.promote_types
 

@@ -4,7 +4,7 @@ from typing import Any, Optional, Sequence
 
 from .. import _backend as B
 from .._core import dtypes
-from .._core.arguments import axes_of, axis_of, broadcast_shape, count_of, is_tensor
+from .._core.arguments import Sparse, axes_of, axis_of, broadcast_shape, count_of, is_tensor
 from .._core.promotion import as_operand, computed_in_float32, promote
 from .._core.results import operation
 from .complexes import conj
@@ -20,9 +20,13 @@ from .shorthand import (
     transposed,
 )
 
+_OPERANDS = (*B.TENSOR_TYPES, Sparse)
+
 
 @operation
 def matmul(input: B.Tensor, other: B.Tensor) -> B.Tensor:
+    if isinstance(input, Sparse) or isinstance(other, Sparse):
+        return input @ other
     require_same_dtype("matmul", input, other)
     left, right = B.shape(input), B.shape(other)
     fits = left and right and (left[-1] == right[-2:][0] or B.is_traced(input))
@@ -36,8 +40,9 @@ def matmul(input: B.Tensor, other: B.Tensor) -> B.Tensor:
 
 
 def _product_of_ranks(api: str, x: B.Tensor, y: B.Tensor, left: int, right: int) -> B.Tensor:
-    require_rank(api, x, left)
-    require_rank(api, y, right)
+    for operand, rank in ((x, left), (y, right)):
+        if not isinstance(operand, Sparse):
+            require_rank(api, operand, rank)
     return matmul(x, y)
 
 
@@ -96,8 +101,8 @@ def _blended(name: str, multiply: Any, left: str, right: str) -> Any:
 
     def blended(input: Any, *operands: Any, beta: Any = 1, alpha: Any = 1, **named: Any) -> Any:
         given = [input, *operands, *[named.pop(name) for name in (left, right) if name in named]]
-        tensors = [value for value in given if is_tensor(value)]
-        factors = [value for value in given if not is_tensor(value)]
+        tensors = [value for value in given if isinstance(value, _OPERANDS)]
+        factors = [value for value in given if not isinstance(value, _OPERANDS)]
         if named or len(tensors) != 3 or len(factors) > 2:
             raise TypeError(f"expected (input, {left}, {right}, *, beta=1, alpha=1)")
         beta, alpha = [*factors, *[beta, alpha][len(factors) :]]

@@ -39,6 +39,10 @@ def _grad_fn(x: B.Tensor) -> Any:
     return None if B.is_leaf(x) else "backward"
 
 
+_NEVER_TRUE = (
+    *("is_sparse", "is_sparse_csr", "is_quantized", "is_meta", "is_nested", "is_mkldnn"),
+    *("is_ipu", "is_maia", "is_mps", "is_mtia", "is_vulkan", "is_xla", "is_xpu", "volatile"),
+)
 PROPERTIES: Dict[str, property] = {
     "shape": property(lambda x: Size(B.shape(x))),
     "ndim": property(B.ndim),
@@ -60,8 +64,5 @@ PROPERTIES: Dict[str, property] = {
     "imag": property(_through("imag")),
     "is_cpu": property(lambda x: B.device_of(x)[0] == "cpu"),
     "is_cuda": property(lambda x: B.device_of(x)[0] == "cuda"),
-    **dict.fromkeys(
-        ("is_sparse", "is_quantized", "is_meta", "is_nested", "is_mkldnn", "is_mps", "volatile"),
-        property(lambda x: False),
-    ),
+    **dict.fromkeys(_NEVER_TRUE, property(lambda x: False)),
 }

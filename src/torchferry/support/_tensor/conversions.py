@@ -103,8 +103,17 @@ def pin_memory(self: B.Tensor) -> B.Tensor:
 
 
 def to_dense(self: B.Tensor) -> B.Tensor:
-    """Every ported tensor is dense."""
     return self
+
+
+def to_sparse(self: B.Tensor) -> Any:
+    from ..sparse.coordinates import from_dense
+
+    return from_dense(self)
+
+
+def record_stream(self: B.Tensor, stream: Any) -> None:
+    """There is one stream, which knows already."""
 
 
 def dequantize(self: B.Tensor) -> B.Tensor:

@@ -6,6 +6,7 @@ from typing import Any, Callable
 
 from .. import _backend as B
 from .._core import views
+from .._core.arguments import Sparse
 from .attributes import PROPERTIES
 from .operators import BINARY, as_right_operand
 from .table import method_named
@@ -42,6 +43,8 @@ def _augmented(name: str) -> Callable[[Any, Any], Any]:
     native, special = getattr(operator, f"i{name}"), f"__{name}__"
 
     def apply(target: Any, value: Any) -> Any:
+        if isinstance(value, Sparse) and isinstance(target, B.TENSOR_TYPES):
+            value = value.to_dense()  # type: ignore[attr-defined]
         if not isinstance(target, B.TENSOR_TYPES) or as_right_operand(value) is NotImplemented:
             return native(target, value)
         result = getattr(target, special)(value)

@@ -66,15 +66,18 @@ ATTRIBUTES = _names("""
     is_xla is_xpu itemsize layout mH mT nbytes ndim output_nr real requires_grad retains_grad shape
     volatile
 """)
+# Only a sparse tensor has these, and it is an object of the support package.
+SPARSE_METHODS = _names("coalesce indices is_coalesced sparse_dim values")
 # Implemented in this folder. The others come from the function of the same name.
 OWN_METHODS = _names("""
     as_strided_ backward bfloat16 bool byte cdouble cfloat char contiguous copy_ cpu cuda data_ptr
     dequantize detach_ dim double element_size expand expand_as fill_ fill_diagonal_ flip float
     get_device half index_put_ int is_contiguous item long ndimension nelement new new_empty
-    new_full new_ones new_tensor new_zeros numpy permute pin_memory polygamma register_hook repeat
+    new_full new_ones new_tensor new_zeros numpy permute pin_memory polygamma record_stream
+    register_hook repeat
     requires_grad_ reshape reshape_as resize resize_ resize_as resize_as_ retain_grad set_ short
     size split squeeze squeeze_ storage_offset stride sum_to_size swapaxes_ swapdims_ t_ tile to
-    to_dense tolist transpose_ type type_as unfold unsqueeze_ view view_as where zero_
+    to_dense to_sparse tolist transpose_ type type_as unfold unsqueeze_ view view_as where zero_
 """)
 # `x.f(a)` is `torch.f(x, a)`.
 SAME_AS_FUNCTION = _names("""

@@ -3,8 +3,8 @@
 from typing import Any, Dict
 
 from .. import _backend as B
-from .._core import dtypes
-from .._core.arguments import is_tensor
+from .._core import arguments, dtypes
+from .._core.arguments import Sparse
 from .._core.errors import refuse
 from .._core.results import Size
 from .._ops.creation import as_tensor, tensor, zeros
@@ -13,7 +13,7 @@ from .names import ATTRIBUTES, METHODS
 
 def _construct(dtype: B.DType, device: Any, args: Any) -> B.Tensor:
     """The old constructors: integers are a shape, and a sequence is data."""
-    if len(args) == 1 and is_tensor(args[0]):
+    if len(args) == 1 and arguments.is_tensor(args[0]):
         return as_tensor(args[0], dtype, device)
     if len(args) == 1 and not isinstance(args[0], Size) and hasattr(args[0], "__len__"):
         return tensor(args[0], dtype=dtype, device=device)
@@ -25,8 +25,8 @@ class _TensorType(type):
     is_cuda = False
 
     def __instancecheck__(cls, value: Any) -> bool:
-        if not is_tensor(value) or cls.dtype is None:
-            return cls is Tensor and is_tensor(value)
+        if not arguments.is_tensor(value) or cls.dtype is None:
+            return cls is Tensor and (arguments.is_tensor(value) or isinstance(value, Sparse))
         return B.dtype(value) is cls.dtype and cls.is_cuda == (B.device_of(value)[0] == "cuda")
 
     def __subclasscheck__(cls, other: type) -> bool:
@@ -35,7 +35,7 @@ class _TensorType(type):
     def __call__(cls, *args: Any, device: Any = None, size: Any = None) -> B.Tensor:
         if cls.dtype is None and cls is not Tensor:
             refuse(cls.__name__, "tensors cannot be subclassed. Hold a tensor in your class.")
-        if cls is Tensor and len(args) == 1 and is_tensor(args[0]):
+        if cls is Tensor and len(args) == 1 and arguments.is_tensor(args[0]):
             return args[0]
         args = args if size is None else (Size(size),)
         return _construct(dtypes.or_default(cls.dtype), "cuda" if cls.is_cuda else device, args)
@@ -67,6 +67,10 @@ class _TensorType(type):
 
 class Tensor(metaclass=_TensorType):
     pass
+
+
+def is_tensor(obj: Any) -> bool:
+    return isinstance(obj, Tensor)
 
 
 _BY_NAME: Dict[str, Any] = {}

@@ -5,7 +5,7 @@ from typing import Any, Callable, List, Optional, Sequence, Tuple
 
 from .. import _backend as B
 from .._core import dtypes, views
-from .._core.arguments import is_tensor
+from .._core.arguments import Sparse, is_tensor
 from .._core.errors import refuse
 from .._core.grad_mode import no_grad
 from .._core.promotion import cast
@@ -43,6 +43,8 @@ class _Call:
     """One application: sorts the tensors from the other values, on the way in and out."""
 
     def __init__(self, function: Any, args: Sequence[Any]) -> None:
+        if any(isinstance(arg, Sparse) and arg.requires_grad for arg in args):  # type: ignore[attr-defined]
+            refuse(function.__name__, "it cannot return a sparse gradient. Pass the values.")
         self.function, self.count = function, len(args)
         self.inputs = [n for n, arg in enumerate(args) if is_tensor(arg)]
         self.input_types = [(B.shape(args[n]), B.dtype(args[n])) for n in self.inputs]
@@ -58,6 +60,8 @@ class _Call:
                 result = function.forward(*args)
                 function.setup_context(ctx, tuple(args), result)
         values = result if isinstance(result, tuple) else (result,)
+        if any(ctx.needs_input_grad) and any(isinstance(value, Sparse) for value in values):
+            refuse(function.__name__, "a sparse result would have no gradient. Return its values.")
         self.output_types = [(B.shape(v), B.dtype(v)) if is_tensor(v) else None for v in values]
         self.outputs = [
             n

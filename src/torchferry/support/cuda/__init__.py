@@ -3,5 +3,9 @@
 from .._core.namespace import seal as _seal
 from .accelerator import *
 from .host_memory import *
+from .streams import *
+
+# Code asks this before it saves a device's random state, which the host's covers here.
+_initialized = False
 
 _seal(globals())

@@ -56,6 +56,10 @@ def device(device: Any) -> Iterator[None]:
         set_device(before)
 
 
+def device_of(obj: B.Tensor) -> Any:
+    return device(B.device_of(obj)[1])
+
+
 def get_device_name(device: Any = None) -> str:
     return f"{B.NAME} {'accelerator' if is_available() else 'CPU'}"
 

@@ -17,6 +17,10 @@ class Final:
         return item
 
 
+class TracerWarning(Warning):
+    """Never raised, and often filtered."""
+
+
 def script(obj: _Value, optimize: Any = None, example_inputs: Any = None) -> _Value:
     return obj
 

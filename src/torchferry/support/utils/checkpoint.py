@@ -25,6 +25,24 @@ def noop_context_fn() -> Any:
     return contextlib.nullcontext(), contextlib.nullcontext()
 
 
+def get_device_states(*args: Any) -> Any:
+    """One random stream serves every device, and `get_rng_state` holds it."""
+    return [], []
+
+
+def set_device_states(devices: Any, states: Any, *, device_type: Any = None) -> None:
+    for state in states:
+        _root.set_rng_state(state)
+
+
+def detach_variable(inputs: Any) -> Any:
+    detached = tuple(B.detach(x) if is_tensor(x) else x for x in inputs)
+    for original, copy in zip(inputs, detached):
+        if _is_tracked(original):
+            B.set_requires_grad(copy, True)
+    return detached
+
+
 class _Moment:
     """The random stream and the autocast settings of the first run."""
 

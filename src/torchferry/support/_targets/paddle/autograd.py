@@ -1,6 +1,7 @@
 """Paddle's tape."""
 
 import contextlib
+import weakref
 from typing import Any, Callable, Iterator, List, Optional, Sequence
 
 import paddle
@@ -29,6 +30,8 @@ def is_leaf(x: Any) -> bool:
 
 
 def get_grad(x: Any) -> Any:
+    if "_retained" in x.__dict__:
+        return x._retained
     grad = _native_grad.__get__(x)
     if grad is not None:
         grad._gradient_of = x
@@ -38,6 +41,9 @@ def get_grad(x: Any) -> Any:
 
 
 def set_grad(x: Any, grad: Any) -> None:
+    if "_retained" in x.__dict__:
+        x._retained = grad
+        return
     # Paddle's own ways of setting and clearing overwrite the gradient that a caller may hold.
     held = _native_grad.__get__(x)
     if held is not None:
@@ -62,7 +68,19 @@ def replace_data(x: Any, value: Any) -> None:
 
 
 def retain_grad(x: Any) -> None:
-    x.retain_grads()
+    """Paddle's own keeps only the last backward pass, where PyTorch adds them up."""
+    if is_leaf(x) or "_retained" in x.__dict__:
+        return
+    x._retained = None
+    owner = weakref.ref(x)
+
+    def keep(grad: Any) -> None:
+        holder = owner()
+        if holder is not None:
+            earlier = holder._retained
+            holder._retained = detach(C.assign(grad) if earlier is None else C.add(earlier, grad))
+
+    x.register_hook(keep)
 
 
 def register_hook(x: Any, hook: Callable[[Any], Any]) -> Any:

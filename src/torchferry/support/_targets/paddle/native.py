@@ -17,7 +17,7 @@ EXTENDED = _names("""
 # The same as they are.
 EXACT = _names("""
     T data device dim dtype element_size grad indices is_complex is_cuda is_floating_point
-    is_sparse item itemsize mT ndim ndimension requires_grad tolist values
+    item itemsize mT ndim ndimension requires_grad tolist values
 """)
 # Different, or not shown to be the same.
 REWRITTEN = _names("""
@@ -35,7 +35,8 @@ REWRITTEN = _names("""
     gather gcd gcd_ ge geometric_ get_device grad_fn greater greater_equal greater_equal_ gt
     heaviside histogram hsplit hypot hypot_ i0 i0_ imag index index_add index_add_ index_fill
     index_fill_ index_put index_put_ index_select inner int inverse is_coalesced is_contiguous
-    is_distributed is_leaf is_sparse_csr isclose isfinite isinf isnan isneginf isposinf isreal
+    is_distributed is_leaf is_sparse is_sparse_csr isclose isfinite
+    isinf isnan isneginf isposinf isreal
     istft kron kthvalue layout lcm lcm_ ldexp ldexp_ le lerp lerp_ less less_ less_equal
     less_equal_ lgamma lgamma_ log10 log10_ log1p log1p_ log2 log2_ log_ log_normal_ logaddexp
     logcumsumexp logical_and logical_and_ logical_not logical_not_ logical_or logical_or_

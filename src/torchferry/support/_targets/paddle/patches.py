@@ -18,7 +18,7 @@ from ..._core.autocasting import regions
 from ..._core.errors import UnsupportedError
 from ..._tensor import table
 from ..._tensor.attributes import PROPERTIES
-from ..._tensor.operators import OPERATORS
+from ..._tensor.operators import OPERATORS, apply_ufunc
 from .layer import _is_paddles_call
 from .native import EXTENDED, TRACKED
 from .tensors import _NOT_IN_NUMPY, DTYPES
@@ -202,6 +202,7 @@ def _keep_out_of_translation() -> None:
 def install() -> None:
     _patch_tensor_class(paddle.Tensor)
     _patch_tensor_class(_Value)
+    paddle.Tensor.__array_ufunc__ = apply_ufunc  # Paddle's is None, so `np.exp(x)` raises.
     _extend_backward()
     _mend_tolist()
     _patch_dtype_class()

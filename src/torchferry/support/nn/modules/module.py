@@ -6,7 +6,7 @@ from typing import Any, Callable, Optional
 
 from ... import _backend as B
 from ..._core import devices, dtypes, views
-from ..._core.arguments import is_tensor
+from ..._core.arguments import Sparse, is_tensor
 from ..._core.errors import refuse
 from ..._core.grad_mode import no_grad
 from ..._core.promotion import cast
@@ -106,6 +106,8 @@ class Module(Hooks, State, Tree, B.ModuleBase):
         self, name: str, tensor: Optional[B.Tensor], persistent: bool = True
     ) -> None:
         self._check_new_name("_buffers", name)
+        if isinstance(tensor, Sparse):
+            refuse("a sparse buffer", "register its indices and values, or set a plain attribute.")
         if tensor is not None and not is_tensor(tensor):
             raise TypeError(
                 f"cannot assign '{type(tensor).__name__}' as buffer '{name}' "

@@ -1,0 +1,5 @@
+"""`torch.ao`."""
+
+from .._core.namespace import seal as _seal
+
+_seal(globals())

@@ -1,0 +1,63 @@
+"""Sparse tensors in the coordinate layout, as graph networks use them."""
+
+import pytest
+from porting import run_both
+from targets_under_test import matches_pytorch
+
+_GRAPH = """\
+        edges = torch.tensor([[2, 0, 1, 1, 2], [1, 2, 0, 3, 1]])
+        w = torch.arange(1.0, 6.0).requires_grad_()
+        a = torch.sparse_coo_tensor(edges, w, (3, 4))
+        x = torch.arange(8.0).reshape(4, 2).cos().requires_grad_()
+"""
+CASES = {
+    "products and their gradients": """
+        y = torch.sparse.mm(a, x); y.square().sum().backward(); a = a.detach()
+        result = [y, w.grad, x.grad, torch.spmm(a, x), a @ x, a.mm(x), torch.mv(a, x[:, 0]),
+                  x.t() @ a.t(), torch.sparse.addmm(y, a, x, beta=2, alpha=3)]
+    """,
+    "repeated positions add up": """
+        merged = a.coalesce()
+        result = [a.is_coalesced(), a._nnz(), a._indices(), a._values(), merged.indices(),
+                  merged.values(), a.to_dense(), a.transpose(0, 1).to_dense()]
+    """,
+    "facts": """
+        result = [a.is_sparse, x.is_sparse, torch.is_tensor(a), isinstance(a, torch.Tensor),
+                  a.shape, a.size(-1), a.dim(), a.requires_grad, a.layout == torch.sparse_coo,
+                  a.double().to("cpu").dtype == torch.float64]
+    """,
+    "other ways to make one": """
+        made = [torch.sparse.FloatTensor(edges, w.detach(), torch.Size([3, 5])),
+                torch.sparse_coo_tensor([[0, 2]], [[1, 2], [3, 4]]), x.relu().to_sparse(),
+                torch.sparse_coo_tensor(torch.zeros(2, 0), [], (2, 2))]
+        result = [[each.to_dense(), each.coalesce().indices()] for each in made]
+    """,
+    "sums and scaling": """
+        a = a.detach(); dense = torch.ones(3, 4); alias = dense; dense += a
+        result = [torch.sparse.sum(a), torch.sparse.sum(a, 1).to_dense(), alias, dense - a,
+                  torch.sparse.sum(a, [0, 1]), (2 * a + a / 4).to_dense(), (-a).to_dense()]
+    """,
+}
+test_sparse = matches_pytorch({name: _GRAPH + code.lstrip("\n") for name, code in CASES.items()})
+
+REFUSED = {
+    "a method": "a.unsqueeze(0)",
+    "a comparison": "a == a",
+    "a buffer": "nn.Module().register_buffer('a', a)",
+    "a gradient that would be lost": """
+        class Twice(torch.autograd.Function):
+            forward = staticmethod(lambda ctx, a: a.to_dense() * 2)
+        Twice.apply(a)
+    """.strip(),
+}
+
+
+@pytest.fixture(scope="module")
+def refusals():
+    cases = {name: f"{_GRAPH}        {code}\n        result = 1" for name, code in REFUSED.items()}
+    return run_both(cases)
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_the_rest_is_refused(refusals, name):
+    assert refusals[name][1]["raised"] == "UnsupportedError"
