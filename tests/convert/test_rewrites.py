@@ -36,9 +36,10 @@ def port_body(line):
         ("with torch.no_grad(): pass", "with paddle.no_grad(): pass"),
         ("torch.no_grad()(x)", "ferry.no_grad()(x)"),
         (
-            "torch.is_tensor(x), torch.is_tensor(obj=x)",
-            "paddle.is_tensor(x), ferry.is_tensor(obj=x)",
+            "torch.is_complex(x), torch.is_complex(input=x)",
+            "paddle.is_complex(x), ferry.is_complex(input=x)",
         ),
+        ("type(x) is not torch.Tensor", "ferry.type_of(x) is not ferry.Tensor"),
         ("x.split(2)", "ferry.on(x).split(2)"),
         ("x.split(2)[0].split(1)", "ferry.on(ferry.on(x).split(2)[0]).split(1)"),
         ("return(x + y).split(2)", "return ferry.on(x + y).split(2)"),

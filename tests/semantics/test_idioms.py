@@ -153,6 +153,31 @@ IDIOMS = {
                    t.device.type, t.device.index, t.layout == torch.strided]
                   for t in (x, nn.Parameter(x), nn.Parameter(x) * 2)]
     """,
+    "exact types": """
+        result = [[type(t) is torch.Tensor, type(t) == nn.Parameter, torch.Tensor is not type(t),
+                   type(t) in (torch.Tensor, nn.Parameter)] for t in (x, nn.Parameter(x), [x])]
+    """,
+    "a count held in a tensor repeats a list": """
+        count = torch.tensor(2); result = [[0] * count, count * (1,), "ab" * count]
+    """,
+    "a fully masked row has no softmax": """
+        scores = x.masked_fill(torch.tensor([[False], [True], [False]]), float("-inf"))
+        result = [scores.softmax(1), scores.log_softmax(1), scores.softmax(0)]
+    """,
+    "a wrapper hands unknown names to its layer": """
+        class Wrapper(nn.Module):
+            def __init__(self, layer):
+                super().__init__()
+                self.layer = layer
+
+            def __getattr__(self, name):
+                try:
+                    return super().__getattr__(name)
+                except AttributeError:
+                    return getattr(self.layer, name)
+
+        result = Wrapper(nn.Linear(4, 2)).eval().in_features
+    """,
     "a retained gradient adds up": """
         h = x.requires_grad_() * 2; h.retain_grad(); h.retain_grad(); loss = h.square().sum()
         loss.backward(retain_graph=True); first = h.grad.clone(); loss.backward()

@@ -75,6 +75,8 @@ class Names:
             self._plan.count(api, "direct")
         elif not self._refuse_unbound_method(use, api, found):
             self._report_patch(use)
+            if use.name in _TENSOR_CLASSES:
+                self._mend_type_comparison(use)
             self._plan.count(api, "support")
             if (
                 use.certain
@@ -133,6 +135,21 @@ class Names:
     def _stand_in(self, node: ast.expr, api: str, reason: str) -> None:
         maker = "unsupported_decorator" if self._module.is_decorator(node) else "unsupported"
         self._plan.replace(node, self._port.placeholder(node, api, reason, maker))
+
+    def _mend_type_comparison(self, use: Use) -> None:
+        """In `type(x) is torch.Tensor`, the builtin would give the target's class."""
+        parents = self._module.parents
+        parent = parents[use.node]
+        if isinstance(parent, ast.Tuple | ast.List | ast.Set):
+            parent = parents[parent]
+        if not isinstance(parent, ast.Compare) or use.scope.lookup("type"):
+            return
+        for side in (parent.left, *parent.comparators):
+            match side:
+                case ast.Call(func=ast.Name(id="type") as builtin, args=[_]):
+                    if builtin not in self._port.claimed:
+                        self._port.claimed.add(builtin)
+                        self._plan.replace(builtin, f"{self._port.support(builtin)}.type_of")
 
     def _is_base_class(self, use: Use) -> bool:
         parent = self._module.parents[use.node]

@@ -73,6 +73,18 @@ def is_tensor(obj: Any) -> bool:
     return isinstance(obj, Tensor)
 
 
+def type_of(value: Any) -> type:
+    """`type(value)`, where converted code compares it with one of PyTorch's tensor classes."""
+    own = type(value)
+    if not arguments.is_tensor(value):
+        return own
+    if not isinstance(value, B.ParameterClass):
+        return Tensor
+    # MindSpore gives a parameter a subclass of its class, under the same name.
+    base = own.__bases__[0]
+    return base if (base.__module__, base.__name__) == (own.__module__, own.__name__) else own
+
+
 _BY_NAME: Dict[str, Any] = {}
 
 

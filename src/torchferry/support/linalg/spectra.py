@@ -154,7 +154,7 @@ def _symmetric_eigenpairs(a: B.Tensor) -> Tuple[B.Tensor, B.Tensor]:
     wide = cast(a, dtypes.float64)
     # Once every eigenvalue is positive, the singular vectors are the eigenvectors.
     shift = B.sqrt(_sum(wide * wide, (-2, -1), True)) * 2 * _identity(wide, *B.shape(a)[-2:])
-    v = _orthogonalising_rotation(wide + shift)
+    v = transposed(_singular_factors(wide + shift, False)[2])
     values = _column_dots(v, wide @ v)
     values, v = drop_axis(_columns_by(values, values), -2), _columns_by(v, values)
     return cast(values, B.dtype(a)), cast(v, B.dtype(a))

@@ -44,8 +44,12 @@ class ModuleBase(ms.nn.Cell):
         return cell
 
     def __init__(self) -> None:
-        ms.nn.Cell.__init__(self, auto_prefix=False)
         state = self.__dict__
+        # `Cell` looks for this, which would reach a wrapper's `__getattr__` before it is ready.
+        state["bprop"] = None
+        ms.nn.Cell.__init__(self, auto_prefix=False)
+        del state["bprop"]
+        state["has_bprop"] = False
         state.update(_parameters=state["_params"], _modules=state["_cells"], training=True)
 
     def construct(self, *args: Any) -> Any:

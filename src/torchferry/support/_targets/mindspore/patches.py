@@ -74,7 +74,12 @@ def _operator(name: str, native: Any) -> Callable[..., Any]:
             if isinstance(operand, ms.Tensor) and dtype_of(operand) is _float32:
                 return primitive(operand, self) if reflected else primitive(self, operand)
         result = ours(self, other)
-        return native(self, other) if result is NotImplemented and native is not None else result
+        if result is not NotImplemented or native is None:
+            return result
+        try:
+            return native(self, other)
+        except TypeError:
+            return NotImplemented  # Python has more to try, as for `[0] * count`.
 
     return apply
 

@@ -8,9 +8,9 @@ from ..arithmetic import add
 from ..fallbacks import ops as fallbacks
 from ..fallbacks.devices import is_missing
 from ..launching import launcher, op
-from ..movement import concat, reshape, take_range
+from ..movement import concat, permute, reshape, take_range
 from ..private import static_shape
-from ..tensors import compact, dtype, ndim, shape, zeros_in_graph
+from ..tensors import cast, compact, dtype, ndim, shape, zeros_in_graph
 from ._guards import in_float32, is_differentiated
 
 
@@ -51,6 +51,18 @@ def row_products(x: Any, y: Any) -> Any:
     if ndim(x) < 3 or shape(x)[:-2] != shape(y)[:-2] or shape(x)[-1] != shape(y)[-1]:
         return NotImplemented
     return op("BatchMatMul", False, True)(x, y)
+
+
+def singular_factors(a: Any, full: bool) -> Any:
+    if is_missing("mindspore.ops.svd") or is_differentiated(a) or 0 in static_shape(a):
+        return NotImplemented
+    values, left, right = op("Svd", full, True)(compact(_as_dtype(a, ms.float64)))
+    swapped = [*range(ndim(a) - 2), ndim(a) - 1, ndim(a) - 2]
+    return [_as_dtype(x, dtype(a)) for x in (left, values, compact(permute(right, swapped)))]
+
+
+def _as_dtype(x: Any, wanted: Any) -> Any:
+    return x if dtype(x) is wanted else cast(x, wanted)
 
 
 def general_eigenpairs(a: Any) -> Any:
