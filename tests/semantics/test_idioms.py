@@ -178,6 +178,27 @@ IDIOMS = {
 
         result = Wrapper(nn.Linear(4, 2)).eval().in_features
     """,
+    "pruning a layer that has run": """
+        conv = nn.Conv2d(1, 3, 2, bias=False); conv.weight.data = x.reshape(3, 1, 2, 2).clone()
+        image = x[None, None].clone(); conv(image).sum().backward(); conv.zero_grad()
+        conv.weight.data = conv.weight.data[[0, 2]]; image.data = image.data[..., :3].clone()
+        optimizer = torch.optim.SGD(conv.parameters(), 0.1); alias = conv.weight.data
+        conv(image).sum().backward(); optimizer.step()
+        result = [conv(image), conv.weight.grad, alias]
+    """,
+    "changing the dtype of a layer that has run": """
+        net = nn.Sequential(nn.Conv1d(3, 3, 1), nn.BatchNorm1d(3), nn.Linear(4, 4)).double()
+        for p in net.parameters():
+            p.data = torch.linspace(-1, 2, p.numel()).double().cos().view_as(p)
+        result = []
+        for dtype in (torch.float64, torch.float32, torch.float64):
+            y = net.to(dtype)(x[None].to(dtype)); y.square().sum().backward()
+            result += [y, net[2].weight.grad.clone()]
+    """,
+    "lazy layers": """
+        net = nn.Sequential(nn.LazyConv1d(2, 1), nn.LazyLinear(5)); net(x[None]).sum().backward()
+        result = [repr(net), [[p.grad.shape, type(p) is nn.Parameter] for p in net.parameters()]]
+    """,
     "a retained gradient adds up": """
         h = x.requires_grad_() * 2; h.retain_grad(); h.retain_grad(); loss = h.square().sum()
         loss.backward(retain_graph=True); first = h.grad.clone(); loss.backward()

@@ -35,7 +35,8 @@ CASES = {
     "sums and scaling": """
         a = a.detach(); dense = torch.ones(3, 4); alias = dense; dense += a
         result = [torch.sparse.sum(a), torch.sparse.sum(a, 1).to_dense(), alias, dense - a,
-                  torch.sparse.sum(a, [0, 1]), (2 * a + a / 4).to_dense(), (-a).to_dense()]
+                  torch.sparse.sum(a, [0, 1]), (2 * a + a / 4).to_dense(), (-a).to_dense(),
+                  (a * x[:, 0]).to_dense(), a.sum()]
     """,
 }
 test_sparse = matches_pytorch({name: _GRAPH + code.lstrip("\n") for name, code in CASES.items()})

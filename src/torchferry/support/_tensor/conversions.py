@@ -106,10 +106,10 @@ def to_dense(self: B.Tensor) -> B.Tensor:
     return self
 
 
-def to_sparse(self: B.Tensor) -> Any:
+def to_sparse(self: B.Tensor, sparse_dim: Optional[int] = None) -> Any:
     from ..sparse.coordinates import from_dense
 
-    return from_dense(self)
+    return from_dense(self, B.ndim(self) if sparse_dim is None else sparse_dim)
 
 
 def record_stream(self: B.Tensor, stream: Any) -> None:

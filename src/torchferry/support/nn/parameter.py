@@ -6,6 +6,7 @@ from typing import Any, Dict, Optional
 from .. import _backend as B
 from .._core import dtypes, views
 from .._core.devices import device_of, place
+from .._tensor.types import type_of
 
 
 def _rebuild(data: B.Tensor, requires_grad: bool) -> B.Tensor:
@@ -48,8 +49,8 @@ class UninitializedTensorMixin:
         zeros = B.full(tuple(shape), 0, B.dtype(self) if dtype is None else dtypes.checked(dtype))
         views.replace_data(self, place(zeros, device_of(self) if device is None else device))
         self._is_lazy = False
-        if type(self) is UninitializedParameter:
-            self.__class__ = Parameter
+        if type_of(self) is UninitializedParameter:
+            self.__class__ = type(Parameter())
 
 
 def _empty(device: Any, dtype: Any) -> B.Tensor:

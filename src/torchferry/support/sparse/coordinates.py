@@ -4,12 +4,12 @@ from typing import Any, Callable, NoReturn, Optional, Sequence
 
 from .. import _backend as B
 from .._core import devices, dtypes
-from .._core.arguments import Sparse, axis_of, is_tensor, product
+from .._core.arguments import Sparse, axis_of, broadcast, is_tensor, product
 from .._core.errors import refuse
 from .._core.promotion import cast
 from .._core.results import Size
-from .._ops import conversion, creation, searching
-from .._ops.shorthand import flat, holds_anywhere, require_same_dtype, stacked, transposed
+from .._ops import conversion, creation, reductions, searching
+from .._ops.shorthand import holds_anywhere, require_same_dtype, stacked, transposed
 from .._tensor.names import ATTRIBUTES, METHODS
 from .._tensor.table import method_named
 
@@ -154,16 +154,22 @@ class SparseTensor(Sparse):
             return dense + (self if operator == "add" else -self).to_dense()
         return self * dense if operator == "mul" else _refuse("this operator")
 
-    def _number(self, factor: Any) -> Any:
-        if isinstance(factor, Sparse) or getattr(factor, "ndim", 0):
-            _refuse("scaling by a tensor")
-        return factor
-
     def __mul__(self, factor: Any) -> "SparseTensor":
-        return self._with(self._entries * self._number(factor))
+        if isinstance(factor, Sparse):
+            _refuse("multiplying by another")
+        if is_tensor(factor) and B.ndim(factor):
+            factor = broadcast(factor, self.shape)[tuple(self._positions)]
+        return self._with(self._entries * factor)
 
-    def __truediv__(self, factor: Any) -> "SparseTensor":
-        return self._with(self._entries / self._number(factor))
+    def __truediv__(self, divisor: Any) -> "SparseTensor":
+        if getattr(divisor, "ndim", 0):
+            raise RuntimeError("a sparse tensor can be divided only by a number")
+        return self._with(self._entries / divisor)
+
+    def sum(self, *dims: Any, **options: Any) -> B.Tensor:
+        if dims or options:
+            refuse("sum of a sparse tensor along an axis", "use torch.sparse.sum.")
+        return reductions.sum(self._entries)
 
     def __add__(self, other: Any) -> "SparseTensor":
         if not isinstance(other, SparseTensor):
@@ -203,9 +209,11 @@ def from_parts(positions: Any, entries: B.Tensor, size: Any, merged: bool) -> Sp
     return SparseTensor(positions, entries, size, merged or count < 2)
 
 
-def from_dense(x: B.Tensor) -> SparseTensor:
-    if not B.ndim(x):
-        refuse("to_sparse", "a sparse tensor needs an axis. Keep this one dense.")
-    offsets = B.nonzero(flat(x != 0))
-    positions = _unravelled(offsets, B.shape(x))
-    return SparseTensor(positions, B.take(flat(x), 0, offsets), B.shape(x), True)
+def from_dense(x: B.Tensor, axes: int) -> SparseTensor:
+    if not 0 < axes <= B.ndim(x):
+        refuse("to_sparse", f"choose from 1 to {B.ndim(x)} sparse axes, or keep this tensor dense.")
+    outer, inner = B.shape(x)[:axes], B.shape(x)[axes:]
+    rows = B.reshape(x, (product(outer), *inner))
+    is_filled = reductions.any(B.reshape(rows != 0, (product(outer), product(inner))), 1)
+    offsets = B.nonzero(is_filled)
+    return SparseTensor(_unravelled(offsets, outer), B.take(rows, 0, offsets), B.shape(x), True)

@@ -82,6 +82,7 @@ def register_hook(x: Any, hook: Callable[[Any], Any]) -> Any:
     def run(grad: Any) -> Any:  # MindSpore takes nothing but a plain function.
         return hook(grad)
 
+    x._has_hooks = True  # They live in the C++ half, which must then be kept.
     return _native_register_hook(x, run)
 
 

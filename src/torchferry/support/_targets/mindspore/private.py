@@ -114,15 +114,28 @@ def _check_layout() -> None:
         )
 
 
-def rebind(x: Any, value: Any) -> None:
-    """Point the Python object `x` at `value`'s tensor. Graphs keep the one that it had.
+def renew(x: Any, value: Any) -> None:
+    """Give a leaf a new C++ half. Older kernels go by the shape that they first saw on the old."""
+    fresh = untracked(value)
+    if isinstance(x, ms.Parameter):
+        fresh = ms.Parameter(fresh, x.name, x.requires_grad)
+        set_data(fresh, x)
+    else:
+        set_tracked(fresh, is_tracked(x))
+    _swap(x, fresh)
 
-    MindSpore's swap leaves `_pending_result` behind, and kernels would go on reading the old
+
+def rebind(x: Any, value: Any) -> None:
+    """Point the Python object `x` at `value`'s tensor. Graphs keep the one that it had."""
+    _swap(x, _Handle._make_subclass(ms.Tensor, value))
+
+
+def _swap(x: Any, temporary: Any) -> None:
+    """MindSpore's swap leaves `_pending_result` behind, and kernels would go on reading the old
     tensor through it. The one call that clears it, `__setstate__`, never frees that tensor. So
     it is handed to the temporary here, which frees it.
     """
     _check_layout()
-    temporary = _Handle._make_subclass(ms.Tensor, value)
     _native._swap_tensor_impl(x, temporary)
     mine, spare = _pending_result(x), _pending_result(temporary)
     mine[:], spare[:] = spare[:], mine[:]

@@ -181,5 +181,8 @@ def rebind(x: Any, value: Any) -> None:
 def replace_data(x: Any, value: Any) -> None:
     if is_traced(x):
         launching.tracer.rebind(x, detach(value))
-    else:
-        private.set_data(x, compact(untracked(value)) if isinstance(x, ms.Parameter) else value)
+        return
+    is_alike = static_shape(x) == static_shape(value)
+    private.set_data(x, compact(untracked(value)) if isinstance(x, ms.Parameter) else value)
+    if not is_alike and private.is_leaf(x) and "_has_hooks" not in x.__dict__:
+        private.renew(x, value)
