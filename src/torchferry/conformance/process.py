@@ -17,9 +17,18 @@ from torchferry.errors import TorchferryError
 DEATHS_PER_BATCH = 3
 
 
+def own_cores(count: int) -> Sequence[int | None]:
+    """A core for each of several workers, where the system lets us choose.
+
+    MindSpore's threads wait for each other by yielding, which is slow beside another busy process.
+    """
+    cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+    return cores[:count] if 1 < count <= len(cores) else [None] * count
+
+
 class Worker:
-    def __init__(self, command: Sequence[str], folder: Path) -> None:
-        self._command, self._folder = command, folder
+    def __init__(self, command: Sequence[str], folder: Path, core: int | None = None) -> None:
+        self._command, self._folder, self._core = command, folder, core
         self._child: Any = None
         self._log: Any = None
         self.version = ""
@@ -38,6 +47,9 @@ class Worker:
         except OSError as error:
             self._log.close()
             raise TorchferryError(f"cannot run {self._command[0]}: {error.strerror}") from error
+        if self._core is not None:
+            with suppress(OSError):  # It may have ended already.
+                os.sched_setaffinity(self._child.pid, {self._core})
         try:
             self.version = json.loads(self._child.stdout.readline())
         except ValueError:

@@ -13,7 +13,7 @@ from types import TracebackType
 
 from torchferry.conformance import store
 from torchferry.conformance.native import rows
-from torchferry.conformance.process import Worker
+from torchferry.conformance.process import Worker, own_cores
 from torchferry.conformance.worker.samples import REFUSED, Array, Sample
 from torchferry.conversion import convert_source, write_support
 from torchferry.errors import TorchferryError
@@ -69,7 +69,8 @@ class Runner:
         # Not `resolve`: a virtual environment's interpreter is a link out of it.
         python = os.path.abspath(shutil.which(python) or python)
         command = [python, "-m", "worker", target, device, str(timeout)]
-        self._workers = [Worker(command, self.folder) for _ in range(jobs)]
+        cores = own_cores(jobs) if device == "cpu" else [None] * jobs
+        self._workers = [Worker(command, self.folder, core) for core in cores]
         self._idle: SimpleQueue[Worker] = SimpleQueue()
         for worker in self._workers:
             self._idle.put(worker)

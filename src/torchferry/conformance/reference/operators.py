@@ -236,6 +236,8 @@ def _choose_rule(sample: Sample, entry: str, args: Sequence[Any], kwargs: dict[s
     if entry == "argsort" and not kwargs.get("stable"):
         sample.rule = "unstable"
         sample.options = {"dim": kwargs.get("dim", args[1] if len(args) > 1 else -1)}
+    if entry == "sort" and not kwargs.get("stable"):
+        sample.rule = "ties"
     if sample.rule == "ties":
         order = ("k", "dim", "largest", "sorted")[entry not in ("topk", "kthvalue") :]
         given = dict(zip(order, args[1:], strict=False)) | kwargs

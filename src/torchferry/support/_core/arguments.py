@@ -9,8 +9,8 @@ class Sparse:
     """Marks the class in `sparse/`, which is loaded only by code that makes a sparse tensor."""
 
 
-def is_tensor(value: Any) -> bool:
-    return isinstance(value, B.TENSOR_TYPES)
+def is_tensor(obj: Any) -> bool:
+    return isinstance(obj, B.TENSOR_TYPES)
 
 
 def product(sizes: Iterable[int]) -> int:

@@ -56,7 +56,7 @@ def _ours_first(ours: Callable[..., Any], native: Callable[..., Any]) -> Any:
     return method
 
 
-def _ours_only(ours: Callable[..., Any], native: Callable[..., Any]) -> Any:
+def _ours_only(ours: Callable[..., Any], native: Any) -> Any:
     """For what MindSpore would go on to do wrongly where PyTorch raises."""
     return lambda self, *args: (native if _is_native_call() else ours)(self, *args)
 

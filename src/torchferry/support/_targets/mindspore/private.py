@@ -77,7 +77,7 @@ def share_recording_flag(module_class: type) -> None:
         return _is_recording() and not getattr(_thread, "flag_is_ours", False)
 
     def forward(fn: Any, *args: Any, **kwargs: Any) -> Any:
-        if not isinstance(fn, module_class):
+        if not issubclass(type(fn), module_class):
             return run_forward(fn, *args, **kwargs)
         _pynative_executor.check_run(fn, *args, **kwargs)
         set_grad_flag(True)

@@ -88,11 +88,12 @@ def max_pool(x: Any, window: Any, ceil_mode: bool) -> Any:
     if _overhangs(x, window, ceil_mode):
         axes = zip(sizes, window.counts(sizes, True), window.stride, window.size, window.padding)
         ends = [(count - 1) * step + span - pad - extent for extent, count, step, span, pad in axes]
-        padding = list(padding)
-        padding[7 - 2 * rank :: 2] = [max(end, 0) for end in ends]
+        widened = list(padding)
+        widened[7 - 2 * rank :: 2] = [max(end, 0) for end in ends]
+        padding = tuple(widened)
     if rank < 3 and not any(padding):
         return _lowered(op("MaxPool", size[1:], stride[1:], "valid")(_lifted(x, 2)), rank)
-    return _lowered(op("MaxPool3D", size, stride, "pad", tuple(padding))(_lifted(x, 3)), rank)
+    return _lowered(op("MaxPool3D", size, stride, "pad", padding)(_lifted(x, 3)), rank)
 
 
 @differentiable_twice
