@@ -17,6 +17,20 @@ def port(text, target="paddle"):
     return converted.replace(HEADER, "", 1), findings
 
 
+@pytest.mark.parametrize(
+    ("option", "target", "expected"),
+    [("True", "paddle", 1), ("second", "paddle", 1), ("False", "paddle", 0), ("True", "fluid", 0)],
+)
+def test_second_derivatives_are_announced_before_any_code(option, target, expected):
+    text, _ = port(f"import torch\ntorch.autograd.grad(y, x, create_graph={option})\n", target)
+    assert text.startswith("import ferry\n" + "ferry.expect_second_derivatives()\n" * expected)
+    assert text.count("import ferry") == 1 and text.count("expect_") == expected
+
+
+def test_create_graph_means_nothing_without_pytorch():
+    assert port("draw(create_graph=True)\n")[0] == "draw(create_graph=True)\n"
+
+
 def port_body(line):
     """One statement, in a function whose arguments may be anything."""
     opening = "import numpy as np\ndef f(x, y, *rest):\n    "

@@ -71,6 +71,15 @@ IDIOMS = {
         ((g.view(1, -1).norm(2, dim=1) - 1) ** 2).mean().backward()
         result = [g, net[0].weight.grad, net[3].weight.grad]
     """,
+    "second derivatives through a generator": """
+        net = nn.Sequential(nn.ConvTranspose2d(1, 2, 2), nn.Upsample(scale_factor=2), nn.Mish(),
+                            nn.Upsample(3, mode="bilinear"), nn.Unfold(2), nn.GRU(4, 2))
+        for p in net.parameters():
+            p.data = torch.arange(p.numel()).float().cos().view_as(p)
+        v = x[None, None].clone().requires_grad_(); out = F.logsigmoid(net(v)[0]).expm1().sinh()
+        g = torch.autograd.grad(out.sum(), v, create_graph=True)[0]; g.square().sum().backward()
+        result = [g, net[0].weight.grad]
+    """,
     "masks from lengths": """
         lengths = torch.tensor([4, 1, 2])
         mask = torch.arange(lengths.max())[None] < lengths[:, None]
@@ -194,6 +203,13 @@ IDIOMS = {
         for dtype in (torch.float64, torch.float32, torch.float64):
             y = net.to(dtype)(x[None].to(dtype)); y.square().sum().backward()
             result += [y, net[2].weight.grad.clone()]
+    """,
+    "long sums do not drift": """
+        many = torch.full((1_000_000, 3), 0.1, requires_grad=True); many.mean(0).sum().backward()
+        result = [many.sum(0), many.mean(), torch.mean(many, 0, True), many.grad[0] * 1e6]
+    """,
+    "softplus stays positive": """
+        result = F.softplus(torch.tensor([-30.0, -17.0, -12.0, 0.0, 30.0])).log()
     """,
     "lazy layers": """
         net = nn.Sequential(nn.LazyConv1d(2, 1), nn.LazyLinear(5)); net(x[None]).sum().backward()

@@ -4,6 +4,7 @@ import ast
 import builtins
 import re
 
+from torchferry.rewrite.derivatives import takes_second_derivatives
 from torchferry.rewrite.names import Names
 from torchferry.rewrite.port import Port
 from torchferry.scan import torch_names
@@ -44,6 +45,13 @@ class Imports:
             ),
             None,
         )
+        announces = (
+            port.target.plans_second_derivatives
+            and self._plan.sites
+            and takes_second_derivatives(self._module)
+        )
+        if announces:
+            port.first_support = -1
         early: list[str] = []
         at_anchor: list[str] = []
         for module, variable, first in (
@@ -54,6 +62,8 @@ class Imports:
                 line = f"import {module}" + (f" as {variable}" if variable != module else "")
                 is_late = anchor is not None and self._source.start(anchor) <= first
                 (at_anchor if is_late else early).append(line)
+        if announces:
+            early.append(f"{port.support_variable}.expect_second_derivatives()")
         if self._imports_package or early or at_anchor:
             self._plan.import_support(*early)
         written = {*early, *at_anchor}

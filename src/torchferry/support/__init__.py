@@ -13,6 +13,7 @@ from ._core.grad_mode import *
 from ._core.launchers import adopt_launcher as _adopt_launcher
 from ._core.namespace import seal as _seal
 from ._core.results import Size
+from ._core.second_order import expect_second_derivatives
 from ._ops.arithmetic import *
 from ._ops.bessel import *
 from ._ops.closeness import *

@@ -42,6 +42,8 @@ class Target:
     contexts: Mapping[str, str] = field(default_factory=dict)
     # A library, or a prefix of PyTorch's names, to what a person would use in its place.
     counterparts: Mapping[str, str] = field(default_factory=dict)
+    # Whether a file that takes second derivatives must say so before any forward pass.
+    plans_second_derivatives: bool = False
     # Packages besides torch whose uses the audits want in `Module.uses`.
     roots: tuple[str, ...] = ()
     audits: tuple[Audit, ...] = ()

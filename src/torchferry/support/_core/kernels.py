@@ -6,6 +6,7 @@ from typing import Any, Callable, NoReturn, TypeVar
 
 from .. import _backend as B
 from .errors import refuse
+from .second_order import needs_second_derivatives
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _kernels = importlib.import_module(B.TARGET_PACKAGE + ".kernels")
@@ -16,14 +17,18 @@ def kernel(decomposition: Function) -> Function:
 
     It takes the same positional arguments, and declines by returning `NotImplemented`.
     """
-    native = getattr(_kernels, decomposition.__name__.lstrip("_"), None)
+    name = decomposition.__name__.lstrip("_")
+    native = getattr(_kernels, name, None)
     if native is None:
         return decomposition
     if hasattr(native, "decomposition"):  # It needs this for a second derivative.
         native.decomposition = decomposition
+    is_limited = name in getattr(_kernels, "DIFFERENTIABLE_ONCE", ())
 
     @functools.wraps(decomposition)
     def run(*args: Any) -> Any:
+        if is_limited and needs_second_derivatives():
+            return decomposition(*args)
         result = native(*args)
         return decomposition(*args) if result is NotImplemented else result
 

@@ -30,6 +30,7 @@ _Axes = Sequence[int]
 _Max = named_result("max", "values indices")
 _Min = named_result("min", "values indices")
 _Range = named_result("aminmax", "min max")
+_LONG_SUM = 2**14
 
 
 def _accumulable(x: B.Tensor, dtype: Optional[B.DType]) -> B.Tensor:
@@ -43,6 +44,18 @@ def _reduced_count(x: B.Tensor, axes: _Axes) -> int:
     return product(shape[axis] for axis in axes)
 
 
+def _without_drift(x: B.Tensor, axes: _Axes, keep: bool, add_up: Any) -> B.Tensor:
+    """The CPU kernels keep one running total, which loses 1% over a million float32 terms."""
+    if (
+        B.dtype(x) is dtypes.float32
+        and not B.is_traced(x)
+        and _reduced_count(x, axes) >= _LONG_SUM
+        and B.device_of(x)[0] == "cpu"
+    ):
+        return cast(add_up(cast(x, dtypes.float64), axes, keep), dtypes.float32)
+    return add_up(x, axes, keep)
+
+
 @operation
 def sum(
     input: B.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Optional[B.DType] = None
@@ -50,7 +63,7 @@ def sum(
     x = _accumulable(input, dtype)
     if B.dtype(x) is dtypes.bool_:
         return reduce_over(_any_true, x, dim, keepdim)
-    return reduce_over(B.reduce_sum, x, dim, keepdim)
+    return reduce_over(_without_drift, x, dim, keepdim, B.reduce_sum)
 
 
 @operation
@@ -72,7 +85,7 @@ def mean(
 ) -> B.Tensor:
     x = input if dtype is None else cast(input, dtypes.checked(dtype))
     require_inexact("mean", x)
-    return reduce_over(_mean, x, dim, keepdim)
+    return reduce_over(_without_drift, x, dim, keepdim, _mean)
 
 
 @operation

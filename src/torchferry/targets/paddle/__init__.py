@@ -27,6 +27,7 @@ TARGET = Target(
     calls={(f"torch.{name}", count): f"paddle.{name}" for name, count in _SAME_CALLS.items()},
     # As decorators these differ: Paddle's stay on while a generator is suspended.
     contexts={"torch.no_grad": "paddle.no_grad", "torch.enable_grad": "paddle.enable_grad"},
+    plans_second_derivatives=True,
     counterparts={
         "accelerate": "paddle.distributed.fleet",
         "apex": "paddle.amp and paddle.incubate.nn",

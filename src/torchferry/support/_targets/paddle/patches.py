@@ -3,9 +3,10 @@
 Native code keeps its results: a missing name is added, a native method runs first, and the
 replaced ones either agree with Paddle or leave the call to it. Three differ on purpose, where
 Paddle's answer is wrong: a write through a view reaches the gradient, `tolist` gives numbers, and
-`sum` of narrow integers gives int64.
+narrow integers and long float32 runs are added up in a wider dtype.
 """
 
+import contextlib
 import os
 import types
 import weakref
@@ -16,6 +17,7 @@ import paddle
 from ..._core import dtypes
 from ..._core.autocasting import regions
 from ..._core.errors import UnsupportedError
+from ..._ops.reductions import _LONG_SUM
 from ..._tensor import table
 from ..._tensor.attributes import PROPERTIES
 from ..._tensor.operators import OPERATORS, apply_ufunc
@@ -78,22 +80,29 @@ def _operator(name: str, native: Callable[..., Any]) -> Callable[..., Any]:
     return apply
 
 
-def _widening_sum(native: Callable[..., Any]) -> Any:
-    """Paddle adds 8 and 16 bit integers up in their own dtype, which overflows."""
-    ours, narrow = table.deferred("sum"), {id(paddle.uint8), id(paddle.int8), id(paddle.int16)}
+def _widening(name: str, native: Callable[..., Any]) -> Any:
+    """Paddle adds up in the tensor's own dtype: narrow integers overflow, and float32 drifts."""
+    ours, narrow = table.deferred(name), {id(paddle.uint8), id(paddle.int8), id(paddle.int16)}
 
-    def sum(self: Any, *args: Any, **kwargs: Any) -> Any:
-        is_ours = id(self.dtype) in narrow and not _is_paddles_call()
-        return (ours if is_ours else native)(self, *args, **kwargs)
+    def add_up(self: Any, *args: Any, **kwargs: Any) -> Any:
+        is_long = (
+            self.dtype is _float32 and not isinstance(self, _Value) and self._numel() >= _LONG_SUM
+        )
+        if (is_long or id(self.dtype) in narrow) and not _is_paddles_call():
+            with contextlib.suppress(TypeError):  # One of Paddle's own spellings.
+                if all(isinstance(flag, int) for flag in args[1:]):
+                    return ours(self, *args, **kwargs)
+        return native(self, *args, **kwargs)
 
-    return sum
+    return add_up
 
 
 def _patch_tensor_class(cls: type) -> None:
     for name in EXTENDED:
         if hasattr(cls, name):
             setattr(cls, name, _extended(getattr(cls, name), table.deferred(name)))
-    cls.sum = _widening_sum(cls.sum)  # type: ignore[attr-defined]
+    for name in ("sum", "mean"):
+        setattr(cls, name, _widening(name, getattr(cls, name)))
     for name in TRACKED:
         if hasattr(cls, name):
             ours: Any = table.method_named(name)

@@ -139,7 +139,6 @@ def silu(input: B.Tensor, inplace: bool = False) -> B.Tensor:
     return finish(input, _silu(input), inplace)
 
 
-@kernel
 @computed_in_float32
 def _softplus(x: B.Tensor, beta: float, limit: float) -> B.Tensor:
     scaled = require_floating(x, "softplus") * beta

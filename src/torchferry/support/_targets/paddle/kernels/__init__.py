@@ -8,3 +8,10 @@ from .pointwise import *
 from .recurrent import *
 from .spatial import *
 from .training import *
+
+# Paddle cannot differentiate the gradients of these.
+DIFFERENTIABLE_ONCE = {
+    *("log1p", "expm1", "log2", "log10", "tan", "sinh", "cosh", "asinh", "acosh", "atanh"),
+    *("hardswish", "hardsigmoid", "logsigmoid", "convolve_transposed", "image_to_columns"),
+    *("layer_norm", "resize_nearest", "resize_smoothly", "sample_grid", "recurrent_layer"),
+}

@@ -38,8 +38,8 @@ def _activation(op: str) -> Callable[..., Any]:
 
 elu = _activation("elu")
 gelu = _activation("gelu")
-softplus = _activation("softplus")
 hardswish = _activation("hardswish")
+# No softplus: Paddle's is 0 below -17, and models divide by it.
 
 
 def _can_read(x: Any) -> bool:
