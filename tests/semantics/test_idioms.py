@@ -211,6 +211,10 @@ IDIOMS = {
     "softplus stays positive": """
         result = F.softplus(torch.tensor([-30.0, -17.0, -12.0, 0.0, 30.0])).log()
     """,
+    "notes on a tensor switch nothing": """
+        w = nn.Parameter(x); w.trainable = False; h = w * 2; h.stop_gradient = True
+        (h * w).sum().backward(); result = [w.grad, w.trainable, h.stop_gradient]
+    """,
     "lazy layers": """
         net = nn.Sequential(nn.LazyConv1d(2, 1), nn.LazyLinear(5)); net(x[None]).sum().backward()
         result = [repr(net), [[p.grad.shape, type(p) is nn.Parameter] for p in net.parameters()]]

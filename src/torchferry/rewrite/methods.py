@@ -43,6 +43,13 @@ class Methods:
         self._kinds = Kinds(port.module)
         self._native = port.index.native
         self._tensor = port.index.tensor
+        # A file that already uses Paddle means Paddle's attributes by these names.
+        is_foreign = port.target.framework == "paddle" and not self._imports("paddle")
+        self._notes = self._tensor["NOTES"] if is_foreign else frozenset()
+
+    def _imports(self, library: str) -> bool:
+        bindings = self._module.scopes.all_bindings.values()
+        return any((b.imported or "").split(".")[0] == library for each in bindings for b in each)
 
     def rewrite(self) -> None:
         for node, kind in self._candidates():
@@ -67,7 +74,7 @@ class Methods:
     def _candidates(self) -> Iterator[tuple[ast.Attribute, Kind]]:
         native, claimed = self._native, self._port.claimed
         names = {*self._tensor["METHODS"], *native["REWRITTEN"], *native["REWRITTEN_STORES"]}
-        names -= self._tensor["SPARSE_METHODS"]
+        names = (names | self._notes) - self._tensor["SPARSE_METHODS"]
         for node, scope in self._module.scopes.attributes:
             if node.attr in names and node not in claimed:
                 kind = self._kinds.of(node.value, scope)
@@ -108,6 +115,8 @@ class Methods:
                 self._wrap_receiver(node, f"{self._port.support(node)}.on")
 
     def _differs(self, node: ast.Attribute) -> bool:
+        if node.attr in self._notes:
+            return not isinstance(node.ctx, ast.Del)
         if not isinstance(node.ctx, ast.Load):
             return node.attr in self._native["REWRITTEN_STORES"]
         if node.attr not in self._native["REWRITTEN"]:

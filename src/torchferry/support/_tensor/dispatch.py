@@ -8,6 +8,7 @@ from .. import _backend as B
 from .._core import views
 from .._core.arguments import Sparse
 from .attributes import PROPERTIES
+from .names import NOTES
 from .operators import BINARY, as_right_operand
 from .table import method_named
 
@@ -24,6 +25,8 @@ class _AsPyTorch:
         tensor = _held(self, "tensor")
         if name in PROPERTIES:
             return PROPERTIES[name].__get__(tensor)
+        if name in NOTES:
+            return getattr(tensor, f"_noted_{name}")
         method = method_named(name)
         return getattr(tensor, name) if method is None else MethodType(method, tensor)
 
@@ -31,7 +34,7 @@ class _AsPyTorch:
         if name in PROPERTIES:
             PROPERTIES[name].__set__(_held(self, "tensor"), value)
         else:
-            setattr(_held(self, "tensor"), name, value)
+            setattr(_held(self, "tensor"), f"_noted_{name}" if name in NOTES else name, value)
 
 
 def on(value: Any) -> Any:

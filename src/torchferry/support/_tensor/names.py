@@ -66,6 +66,8 @@ ATTRIBUTES = _names("""
     is_xla is_xpu itemsize layout mH mT nbytes ndim output_nr real requires_grad retains_grad shape
     volatile
 """)
+# Plain notes on a PyTorch tensor, which on Paddle would switch its gradient off.
+NOTES = _names("stop_gradient trainable")
 # Only a sparse tensor has these, and it is an object of the support package.
 SPARSE_METHODS = _names("coalesce indices is_coalesced sparse_dim values")
 # Implemented in this folder. The others come from the function of the same name.
