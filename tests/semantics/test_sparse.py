@@ -36,13 +36,14 @@ CASES = {
         a = a.detach(); dense = torch.ones(3, 4); alias = dense; dense += a
         result = [torch.sparse.sum(a), torch.sparse.sum(a, 1).to_dense(), alias, dense - a,
                   torch.sparse.sum(a, [0, 1]), (2 * a + a / 4).to_dense(), (-a).to_dense(),
-                  (a * x[:, 0]).to_dense(), a.sum()]
+                  (a * x[:, 0]).to_dense(), a.sum(), torch.sum(a)]
     """,
 }
 test_sparse = matches_pytorch({name: _GRAPH + code.lstrip("\n") for name, code in CASES.items()})
 
 REFUSED = {
     "a method": "a.unsqueeze(0)",
+    "a function": "torch.sigmoid(a)",
     "a comparison": "a == a",
     "a buffer": "nn.Module().register_buffer('a', a)",
     "a gradient that would be lost": """

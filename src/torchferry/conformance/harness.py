@@ -26,7 +26,8 @@ def read(tensor: torch.Tensor) -> tuple[Any, str, tuple[int, ...]]:
     beyond_numpy = spelled.startswith(("bfloat16", "float8", "complex32"))
     plain = tensor.detach().cpu()
     if "sparse" in str(getattr(tensor, "layout", "")):
-        return plain.to_dense().numpy(), f"sparse {spelled}", tuple(tensor.shape)
+        values, name, shape = read(plain.to_dense())
+        return values, f"sparse {name}", shape
     if spelled.startswith("complex"):  # The copy applies a pending conjugation.
         plain = (plain.to(torch.complex64) if beyond_numpy else plain).clone()
     elif beyond_numpy:

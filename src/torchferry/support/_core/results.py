@@ -6,8 +6,9 @@ from typing import Any, Callable, Dict, TypeVar
 
 from .. import _backend as B
 from . import views
-from .arguments import product
+from .arguments import Sparse, product
 from .autocasting import call_autocast, regions
+from .errors import refuse
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _NUMPY_NAMES = {
@@ -67,6 +68,11 @@ def operation(function: Function) -> Function:
     def run(*args: Any, **kwargs: Any) -> Any:
         if regions.enabled:
             return call_autocast(run, args, kwargs)
-        return with_keywords(args, kwargs) if kwargs else function(*args)
+        try:
+            return with_keywords(args, kwargs) if kwargs else function(*args)
+        except (AttributeError, TypeError, ValueError):
+            if any(isinstance(arg, Sparse) for arg in args):
+                refuse(f"{function.__name__} of a sparse tensor", "call to_dense() first.")
+            raise
 
     return run  # type: ignore[return-value]

@@ -5,7 +5,7 @@ from typing import Any, Optional, Sequence
 
 from .. import _backend as B
 from .._core import dtypes
-from .._core.arguments import axis_of, is_tensor, product
+from .._core.arguments import Sparse, axis_of, is_tensor, product
 from .._core.kernels import kernel
 from .._core.promotion import as_bool, cast, computed_in_float32, floating
 from .._core.results import named_result, operation
@@ -60,6 +60,8 @@ def _without_drift(x: B.Tensor, axes: _Axes, keep: bool, add_up: Any) -> B.Tenso
 def sum(
     input: B.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Optional[B.DType] = None
 ) -> B.Tensor:
+    if isinstance(input, Sparse) and dim is None:
+        input = input._entries  # type: ignore[attr-defined]
     x = _accumulable(input, dtype)
     if B.dtype(x) is dtypes.bool_:
         return reduce_over(_any_true, x, dim, keepdim)
