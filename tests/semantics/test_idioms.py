@@ -253,3 +253,18 @@ IDIOMS = {
 test_idioms = matches_pytorch(
     {name: _X + code.lstrip("\n") for name, code in IDIOMS.items()}, rtol=1e-4, atol=1e-5
 )
+
+# In a process of its own, since the fault that this guards against comes of the very first call.
+test_attention_that_starts_with_one_token = matches_pytorch(
+    {
+        "softmax": """
+            result = []
+            for normalise in (F.softmax, F.log_softmax):
+                for length in (1, 2, 5):
+                    scores = torch.arange(2.0 * length).sin().view(2, length).requires_grad_()
+                    (normalise(scores, -1) * torch.arange(length)).sum().backward()
+                    result.append(scores.grad)
+        """
+    },
+    targets=["mindspore"],
+)

@@ -18,8 +18,11 @@ def _is_plain(x: Any) -> bool:
     return 0 < ndim(x) < MAX_RANK and 0 not in static_shape(x)
 
 
-def _has_finite_peaks(x: Any, axis: int) -> bool:
-    """The CPU's softmax makes numbers of a row that holds NaN or infinity, or is all masked."""
+def _suits_softmax(x: Any, axis: int) -> bool:
+    # One gradient over a single element makes MindSpore skip the sum in all later ones.
+    if shape(x)[axis] == 1:
+        return False
+    # The CPU's kernel makes numbers of a row that holds NaN or infinity, or is all masked.
     return not can_look_at(x) or bool(np.isfinite(to_numpy(x, True).max(axis)).all())
 
 
@@ -47,7 +50,7 @@ def any_true(mask: Any, axes: Sequence[int], keep: bool) -> Any:
 @differentiable_twice
 @in_float32
 def softmax(x: Any, axis: int) -> Any:
-    return op("Softmax", axis)(x) if _has_finite_peaks(x, axis) else NotImplemented
+    return op("Softmax", axis)(x) if _suits_softmax(x, axis) else NotImplemented
 
 
 @differentiable_twice
@@ -55,7 +58,7 @@ def softmax(x: Any, axis: int) -> Any:
 def log_softmax(x: Any, axis: int) -> Any:
     if not can_look_at(x):
         return op("LogSoftmax", axis)(x)
-    if not _has_finite_peaks(x, axis):
+    if not _suits_softmax(x, axis):
         return NotImplemented
     # The CPU's own loses a digit, and its softmax does not. The largest share gives the divisor.
     peak = reshape(argmax(x, axis), (*shape(x)[:axis], 1, *shape(x)[axis + 1 :]))
