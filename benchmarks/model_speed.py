@@ -3,12 +3,16 @@
     python benchmarks/model_speed.py --to paddle
 
 Each side has a process of its own, so that the hand-written one runs on an untouched framework.
-They take turns, one step at a time, and the figure is the median ratio of neighbouring steps.
+They take turns, one step at a time while the other is stopped, and the figure is the median ratio of
+neighbouring steps.
 """
 
 import argparse
+import contextlib
 import importlib
 import multiprocessing
+import os
+import signal
 import statistics
 import sys
 import tempfile
@@ -41,21 +45,32 @@ def serve_steps(pipe, target, name, port):
         pipe.send(time.perf_counter() - start)
 
 
+@contextlib.contextmanager
+def paused(process):
+    os.kill(process.pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(process.pid, signal.SIGCONT)
+
+
 def compare(target, name, port, rounds):
     context = multiprocessing.get_context("spawn")
-    pipes = []
+    pipes, processes = [], []
     for folder in (None, port):
         ours, theirs = context.Pipe()
-        context.Process(
-            target=serve_steps, args=(theirs, target, name, folder), daemon=True
-        ).start()
+        arguments = (theirs, target, name, folder)
+        processes.append(context.Process(target=serve_steps, args=arguments, daemon=True))
+        processes[-1].start()
         theirs.close()
         pipes.append(ours)
     times = [[], []]
     for turn in range(WARM_UP_STEPS + rounds):
         for side in (0, 1) if turn % 2 else (1, 0):
             pipes[side].send(True)
-            times[side].append(pipes[side].recv())
+            # The threads of an idle MindSpore spin, and would take the other side's cores.
+            with paused(processes[1 - side]):
+                times[side].append(pipes[side].recv())
     for pipe in pipes:
         pipe.send(False)
     by_hand, converted = (each[WARM_UP_STEPS:] for each in times)

@@ -28,7 +28,9 @@ def describe(results):
 
 
 def test_no_sample_crashes_is_wrong_or_is_newly_refused(runner):
-    requests = [(name, "float32", 2) for name in name_set("all")]
+    # Paddle 1.8 promises its table, which is among the core names.
+    names = name_set("core" if runner.target == "fluid" else "all")
+    requests = [(name, "float32", 2) for name in names]
     requests += [(name, DTYPES[1 + zlib.crc32(name.encode()) % 3], 1) for name in name_set("core")]
     results = [result for batch in runner.run(requests) for result in batch]
 
