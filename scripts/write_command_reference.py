@@ -20,7 +20,8 @@ Each command is also a typed function of the same name in the `torchferry` packa
 
 
 def page():
-    root = click.Context(main, info_name="torchferry", terminal_width=100, max_content_width=100)
+    settings = {**main.context_settings, "terminal_width": 100, "max_content_width": 100}
+    root = click.Context(main, info_name="torchferry", **settings)
     sections = [INTRODUCTION]
     for name in COMMANDS:
         command = main.get_command(root, name)
