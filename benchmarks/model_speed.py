@@ -3,8 +3,8 @@
     python benchmarks/model_speed.py --to paddle
 
 Each side has a process of its own, so that the hand-written one runs on an untouched framework.
-They take turns, one step at a time while the other is stopped, and the figure is the median ratio of
-neighbouring steps.
+They take turns, one step at a time while the other is stopped, and the figure is the median
+ratio of neighbouring steps.
 """
 
 import argparse
