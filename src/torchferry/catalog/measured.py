@@ -84,6 +84,12 @@ def shipped_tables(target: str = "*") -> list[Path]:
     return sorted(SHIPPED.glob(f"{target}-*.tsv"))
 
 
+def shipped_names(target: str) -> set[str]:
+    """Much quicker than reading the rows."""
+    tables = (path.read_text("utf-8").splitlines()[2:] for path in shipped_tables(target))
+    return {line.partition("\t")[0] for lines in tables for line in lines}
+
+
 def _parse_row(line: str, place: str) -> Measurement:
     cells = ["" if cell == "-" else cell for cell in line.split("\t")]
     try:

@@ -5,8 +5,8 @@ from functools import cache
 from torchferry.catalog import ascend, fluid, mindspore
 from torchferry.catalog.answers import Answer, Support
 from torchferry.catalog.counterparts import native_names, pytorch_names
-from torchferry.catalog.evidence import shipped_measurements
 from torchferry.catalog.facts import Facts
+from torchferry.catalog.measured import shipped_names
 from torchferry.catalog.tables import listing, shipped
 from torchferry.errors import TorchferryError
 from torchferry.scan.torch_names import star_names, usual_path
@@ -120,7 +120,7 @@ def _pytorch_names() -> frozenset[str]:
 
 
 def _everything(targets: tuple[str, ...], facts: Facts) -> tuple[Answer, ...]:
-    measured = {name for target in targets for name in shipped_measurements(target)}
+    measured = {name for target in targets for name in shipped_names(target)}
     names = {
         *ascend.catalog().entries,
         *fluid.published(),
