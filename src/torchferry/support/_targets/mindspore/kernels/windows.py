@@ -7,8 +7,8 @@ from ..fallbacks.devices import is_missing
 from ..launching import op
 from ..movement import reshape
 from ..private import static_shape
-from ..tensors import ndim, shape
-from ._guards import in_float32
+from ..tensors import clone, ndim, shape
+from ._guards import in_float32, is_differentiated
 from ._second_order import differentiable_twice
 
 
@@ -43,6 +43,10 @@ def _convolve(x: Any, weight: Any, window: Any, groups: int) -> Any:
         f"Conv{rank}D", static_shape(weight)[0], size,
         pad_mode="pad", pad=padding, stride=stride, dilation=dilation, group=groups,
     )  # fmt: skip
+    if is_differentiated(weight) and not is_differentiated(x) and can_look_at(x):
+        # The backward pass takes a tensor from the host for a constant, and spells out all its
+        # values in a cache key, which is slower than the convolution.
+        x = clone(x)
     return _lowered(launch(_lifted(x, rank), _lifted(weight, rank)), len(window.size))
 
 
