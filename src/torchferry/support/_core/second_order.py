@@ -5,10 +5,10 @@ from .. import _backend as B
 _expected = False
 
 
-def expect_second_derivatives(expected: bool = True) -> None:
+def expect_second_derivatives() -> None:
     """From now on, leave out such kernels wherever gradients are recorded. That is slower."""
     global _expected
-    _expected = expected
+    _expected = True
 
 
 def needs_second_derivatives() -> bool:
