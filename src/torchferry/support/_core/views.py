@@ -6,7 +6,7 @@ in `write`, which brings all of a storage's tensors up to date.
 """
 
 import weakref
-from typing import Any, Dict, List, Optional, Tuple
+from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 from .. import _backend as B
 from . import dtypes, layouts
@@ -180,6 +180,17 @@ def _update_aliases(x: B.Tensor, value: B.Tensor, others: List[B.Tensor], record
             B.rebind(other, B.clone(B.detach(update)))
         else:
             B.store(other, B.detach(update))
+
+
+def can_be_fused(written: Sequence[Optional[B.Tensor]]) -> bool:
+    """Whether these are float32, and a kernel that writes into them reaches all their aliases."""
+    for x in written:
+        if x is None or B.dtype(x) is not dtypes.float32 or not count_of(x):
+            return False
+        aliases = () if x._alias is None else x._alias.storage.alive()
+        if not all(other is x or B.shares_memory(other, x) for other in aliases):
+            return False
+    return True
 
 
 def is_recorded_write(x: B.Tensor, value: B.Tensor) -> bool:

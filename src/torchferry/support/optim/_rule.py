@@ -1,11 +1,11 @@
 """What the optimizers that update one parameter at a time have in common."""
 
 from types import SimpleNamespace
-from typing import Any, Callable, Dict, List, Optional, Tuple
+from typing import Any, Callable, Dict, Optional, Tuple
 
 from .. import _backend as B
 from .._core import devices, dtypes, views
-from .._core.arguments import count_of, is_tensor
+from .._core.arguments import is_tensor
 from .._core.errors import refuse
 from .._core.grad_mode import enable_grad, no_grad
 from .._core.promotion import cast, is_narrow_float
@@ -57,17 +57,6 @@ def working_form(dtype: B.DType) -> Tuple[Callable[..., Any], Callable[..., Any]
         return view_as_real, view_as_complex
     wide = dtypes.float32 if is_narrow_float(dtype) else dtype
     return lambda x: cast(x, wide), lambda x: cast(x, dtype)
-
-
-def can_be_fused(written: List[B.Tensor]) -> bool:
-    """Whether these are float32, and a kernel that writes into them reaches all their aliases."""
-    for x in written:
-        if B.dtype(x) is not dtypes.float32 or not count_of(x):
-            return False
-        aliases = () if x._alias is None else x._alias.storage.alive()
-        if not all(other is x or B.shares_memory(other, x) for other in aliases):
-            return False
-    return True
 
 
 class UpdateRule(Optimizer):

@@ -7,12 +7,12 @@ import numpy as np
 
 from .. import _backend as B
 from .._core.kernels import kernel
+from .._core.views import can_be_fused
 from .._ops.pointwise import maximum
 from ._rule import (
     Options,
     State,
     UpdateRule,
-    can_be_fused,
     counter,
     filled_like,
     mean_square,

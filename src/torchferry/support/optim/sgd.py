@@ -5,11 +5,11 @@ from typing import Any, Optional
 from .. import _backend as B
 from .._core import dtypes
 from .._core.kernels import kernel
+from .._core.views import can_be_fused
 from ._rule import (
     Options,
     State,
     UpdateRule,
-    can_be_fused,
     counter,
     filled_like,
     require,

@@ -88,7 +88,9 @@ def register_hook(x: Any, hook: Callable[[Any], Any]) -> Any:
 
 def backward(outputs: Sequence[Any], grads: Sequence[Any], retain_graph: bool) -> None:
     leaves = [x for x in _leaves.values() if requires_grad(x) and private.is_leaf(x)]
-    for leaf, grad in zip(leaves, gradients(outputs, leaves, grads, retain_graph, False)):
+    found = gradients(outputs, leaves, grads, retain_graph, False)[::-1]
+    for leaf in leaves:
+        grad = found.pop()  # Freed as soon as it is copied, or all would be held twice.
         if grad is not None:
             _accumulate(leaf, grad)
     while _when_done:

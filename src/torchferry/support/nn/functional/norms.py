@@ -72,6 +72,28 @@ def _track(running: _Optional, value: B.Tensor, momentum: float, correction: Any
         views.write(target, kept + update, True)
 
 
+def _normalise_and_track(
+    x: B.Tensor,
+    weight: _Optional,
+    bias: _Optional,
+    eps: float,
+    running_mean: _Optional,
+    running_var: _Optional,
+    momentum: float,
+) -> B.Tensor:
+    count = B.shape(x)[0] * product(B.shape(x)[2:])
+    result, mean, variance = _batch_norm_training(x, weight, bias, eps)
+    _track(running_mean, mean, momentum)
+    _track(running_var, variance, momentum, count / (count - 1))
+    return cast(result, B.dtype(x))
+
+
+@kernel
+def _batch_norm_tracking(*arguments: Any) -> B.Tensor:
+    """`_normalise_and_track`, where a kernel may write straight into both statistics."""
+    return _normalise_and_track(*arguments)
+
+
 def _require_statistics(mean: _Optional, variance: _Optional) -> None:
     if mean is None or variance is None:
         raise RuntimeError("running_mean and running_var must be defined in evaluation mode")
@@ -103,10 +125,9 @@ def batch_norm(
         )
     if count == 0:
         return _scaled_by_channel(B.clone(input), weight, bias)
-    result, mean, variance = _batch_norm_training(input, weight, bias, float(eps))
-    _track(running_mean, mean, momentum)
-    _track(running_var, variance, momentum, count / (count - 1))
-    return cast(result, B.dtype(input))
+    is_direct = views.can_be_fused([running_mean, running_var])
+    run = _batch_norm_tracking if is_direct else _normalise_and_track
+    return run(input, weight, bias, float(eps), running_mean, running_var, float(momentum))
 
 
 @kernel

@@ -7,8 +7,9 @@ import mindspore as ms
 
 from ..arithmetic import may_have_nan
 from ..coverage import any_dtype
+from ..fallbacks.devices import current_device
 from ..private import grad_enabled, static_shape
-from ..tensors import dtype, requires_grad
+from ..tensors import _fills_its_memory, dtype, requires_grad
 
 _SINGLE_OR_HALF = {id(ms.float32), id(ms.float16), id(ms.bfloat16)}
 
@@ -38,6 +39,11 @@ def without_nan(function: Callable[..., Any]) -> Callable[..., Any]:
         return NotImplemented if may_have_nan(x) else function(x, *rest)
 
     return run
+
+
+def is_writable(*tensors: Any) -> bool:
+    """For kernels that update Parameters. That they write into a tensor is known of the CPU."""
+    return current_device() == "CPU" and all(map(_fills_its_memory, tensors))
 
 
 def is_differentiated(x: Any) -> bool:

@@ -1,7 +1,7 @@
 """Second derivatives of kernels whose gradient MindSpore cannot differentiate."""
 
 import functools
-from typing import Any, Callable
+from typing import Any, Callable, Sequence
 
 import mindspore as ms
 
@@ -36,27 +36,34 @@ class _Switch(private.Function):
         return (None, None, *found)
 
 
-def differentiable_twice(kernel: Callable[..., Any], unless: Any = None) -> Callable[..., Any]:
-    """`@kernel` sets `decomposition`. Of several results, only the first has a gradient."""
+def with_second_derivative(
+    result: Any, decomposition: Callable[..., Any], args: Sequence[Any]
+) -> Any:
+    """`result`, which a kernel made of `args`. Of several results, the first has a gradient."""
+    first = result[0] if type(result) is tuple else result
+    if launching.tracer is not None or not requires_grad(first):
+        return result
+    tracked = [n for n, x in enumerate(args) if isinstance(x, ms.Tensor) and requires_grad(x)]
+    constants = [None if n in tracked else arg for n, arg in enumerate(args)]
+
+    def recompute(inputs: Any) -> Any:
+        given = dict(zip(tracked, inputs))
+        again = decomposition(*[given.get(n, arg) for n, arg in enumerate(constants)])
+        return again[0] if type(again) is tuple else again
+
+    first = _Switch.apply(recompute, first, *[args[n] for n in tracked])
+    return (first, *result[1:]) if type(result) is tuple else first
+
+
+def differentiable_twice(kernel: Callable[..., Any], unless: Any = None) -> Any:
+    """`@kernel` sets `decomposition`."""
 
     @functools.wraps(kernel)
     def run(*args: Any) -> Any:
         result = kernel(*args)
-        first = result[0] if type(result) is tuple else result
-        if result is NotImplemented or launching.tracer is not None or not requires_grad(first):
+        if result is NotImplemented or (unless is not None and unless(*args)):
             return result
-        if unless is not None and unless(*args):
-            return result
-        tracked = [n for n, x in enumerate(args) if isinstance(x, ms.Tensor) and requires_grad(x)]
-        constants = [None if n in tracked else arg for n, arg in enumerate(args)]
-
-        def recompute(inputs: Any) -> Any:
-            given = dict(zip(tracked, inputs))
-            again = run.decomposition(*[given.get(n, arg) for n, arg in enumerate(constants)])  # type: ignore[attr-defined]
-            return again[0] if type(again) is tuple else again
-
-        first = _Switch.apply(recompute, first, *[args[n] for n in tracked])
-        return (first, *result[1:]) if type(result) is tuple else first
+        return with_second_derivative(result, run.decomposition, args)  # type: ignore[attr-defined]
 
     run.decomposition = None  # type: ignore[attr-defined]
     return run

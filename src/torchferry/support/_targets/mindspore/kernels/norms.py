@@ -3,13 +3,15 @@
 import math
 from typing import Any, Optional, Tuple
 
-from ..arithmetic import multiply
+import mindspore as ms
+
+from ..arithmetic import can_look_at, multiply
 from ..launching import op
 from ..movement import reshape
 from ..private import static_shape
 from ..tensors import detach, dtype, full, is_traced, ndim, shape
-from ._guards import in_float32
-from ._second_order import differentiable_twice
+from ._guards import in_float32, is_writable
+from ._second_order import differentiable_twice, with_second_derivative
 
 
 def _affine(x: Any, sizes: Tuple[int, ...], weight: Optional[Any], bias: Optional[Any]) -> Any:
@@ -27,19 +29,41 @@ def _like(result: Any, x: Any) -> Any:
     return result if ndim(x) == 4 else reshape(result, shape(x))
 
 
+def _normalise_batch(
+    x: Any, weight: Any, bias: Any, eps: float, mean: Any, variance: Any, momentum: float
+) -> Any:
+    """Also moves `mean` and the unbiased `variance` towards this batch's."""
+    launch = op("BatchNorm", True, float(eps), momentum)
+    affine = _affine(x, static_shape(mean), weight, bias)
+    return _like(launch(_as_images(x), *affine, mean, variance)[0], x)
+
+
 @differentiable_twice
 @in_float32
 def batch_norm_training(x: Any, weight: Any, bias: Any, eps: float) -> Any:
     if is_traced(x) or not 0 < eps <= 1:
         return NotImplemented
     channels = static_shape(x)[1:2]
-    # With a momentum of 1, the kernel leaves this batch's statistics in these.
     mean, variance = full(channels, 0, dtype(x)), full(channels, 0, dtype(x))
-    launch = op("BatchNorm", True, float(eps), 1.0)
-    result = launch(_as_images(x), *_affine(x, channels, weight, bias), mean, variance)[0]
+    result = _normalise_batch(x, weight, bias, eps, mean, variance, 1.0)
     count = math.prod(static_shape(x)) // channels[0]
     biased = multiply(detach(variance), full((), (count - 1) / count, dtype(x)))
-    return _like(result, x), detach(mean), biased
+    return result, detach(mean), biased
+
+
+def batch_norm_tracking(
+    x: Any, weight: Any, bias: Any, eps: float, mean: Any, variance: Any, momentum: float
+) -> Any:
+    given = [each for each in (x, weight, bias) if each is not None]
+    if not can_look_at(x) or any(dtype(each) is not ms.float32 for each in given):
+        return NotImplemented
+    # Each momentum needs a kernel of its own, and a cumulative average has a new one every step.
+    if not (0 < eps <= 1 and 0 < momentum <= 1 and round(momentum, 4) == momentum):
+        return NotImplemented
+    if ndim(mean) != 1 or ndim(variance) != 1 or not is_writable(mean, variance):
+        return NotImplemented
+    result = _normalise_batch(x, weight, bias, eps, detach(mean), detach(variance), momentum)
+    return with_second_derivative(result, batch_norm_training.decomposition, (x, weight, bias, eps))
 
 
 @differentiable_twice

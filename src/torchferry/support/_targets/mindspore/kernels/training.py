@@ -4,18 +4,13 @@ from typing import Any, Callable
 
 import mindspore as ms
 
-from ..fallbacks.devices import current_device
 from ..launching import op
-from ..tensors import _fills_its_memory, compact
-
-
-def _writable(*tensors: Any) -> bool:
-    """These kernels are meant for Parameters. That they write into a tensor is known of the CPU."""
-    return current_device() == "CPU" and all(map(_fills_its_memory, tensors))
+from ..tensors import compact
+from ._guards import is_writable
 
 
 def fused_adam(written: Any, grad: Any, rate: float, betas: Any, eps: float, shrink: float) -> Any:
-    if not _writable(*written):
+    if not is_writable(*written):
         return NotImplemented
     op("AdamWeightDecay")(*written, float(rate), *betas, float(eps), shrink / rate, compact(grad))
     return True
@@ -23,7 +18,7 @@ def fused_adam(written: Any, grad: Any, rate: float, betas: Any, eps: float, shr
 
 def fused_sgd(parameter: Any, velocity: Any, grad: Any, options: Any) -> Any:
     # The kernel takes `use_nesterov`, and ignores it.
-    if velocity is None or options.nesterov or not _writable(parameter, velocity):
+    if velocity is None or options.nesterov or not is_writable(parameter, velocity):
         return NotImplemented
     grad = grad + parameter * options.weight_decay if options.weight_decay else compact(grad)
     op("ApplyMomentum")(parameter, velocity, float(options.lr), grad, float(options.momentum))
