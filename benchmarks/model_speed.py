@@ -3,13 +3,17 @@
     python benchmarks/model_speed.py --to paddle
 
 Each side has a process of its own, so that the hand-written one runs on an untouched framework.
-They take turns, one step at a time while the other is stopped, and the figure is the median
+They take turns, one step at a time while the others are stopped, and the figure is the median
 ratio of neighbouring steps.
+
+On a CPU a port runs MindSpore's kernels in the calling thread, which can be worth more than all
+that it adds. So MindSpore has a second baseline, the hand-written model with `launch_blocking()`.
 """
 
 import argparse
 import contextlib
 import importlib
+import itertools
 import multiprocessing
 import os
 import signal
@@ -25,6 +29,8 @@ import torchferry
 
 MODELS = Path(__file__).parent / "models"
 WARM_UP_STEPS = 3
+BY_HAND, BLOCKING, CONVERTED = "by hand", "by hand, blocking", "converted"
+SIDES = {"paddle": [BY_HAND, CONVERTED], "mindspore": [BY_HAND, BLOCKING, CONVERTED]}
 _random = np.random.default_rng(0)
 INPUTS = {
     "ResNet": _random.standard_normal((8, 3, 128, 128), dtype="float32"),
@@ -32,10 +38,12 @@ INPUTS = {
 }
 
 
-def serve_steps(pipe, target, name, port):
+def serve_steps(pipe, target, name, side, port):
     sys.path.insert(0, str(MODELS))
     by_hand = source = importlib.import_module(f"by_hand_{target}")
-    if port is not None:
+    if side == BLOCKING:
+        by_hand.ms.runtime.launch_blocking()
+    if side == CONVERTED:
         sys.path.insert(0, port)
         source = importlib.import_module("networks")
     step = by_hand.training_step(getattr(source, name)(), INPUTS[name])
@@ -46,39 +54,45 @@ def serve_steps(pipe, target, name, port):
 
 
 @contextlib.contextmanager
-def paused(process):
-    os.kill(process.pid, signal.SIGSTOP)
+def paused(processes):
+    for process in processes:
+        os.kill(process.pid, signal.SIGSTOP)
     try:
         yield
     finally:
-        os.kill(process.pid, signal.SIGCONT)
+        for process in processes:
+            os.kill(process.pid, signal.SIGCONT)
 
 
 def compare(target, name, port, rounds):
-    context = multiprocessing.get_context("spawn")
-    pipes, processes = [], []
-    for folder in (None, port):
-        ours, theirs = context.Pipe()
-        arguments = (theirs, target, name, folder)
-        processes.append(context.Process(target=serve_steps, args=arguments, daemon=True))
-        processes[-1].start()
+    context, sides = multiprocessing.get_context("spawn"), SIDES[target]
+    pipes, processes = {}, {}
+    for side in sides:
+        pipes[side], theirs = context.Pipe()
+        arguments = (theirs, target, name, side, port)
+        processes[side] = context.Process(target=serve_steps, args=arguments, daemon=True)
+        processes[side].start()
         theirs.close()
-        pipes.append(ours)
-    times = [[], []]
+    times = {side: [] for side in sides}
+    orders = itertools.cycle(itertools.permutations(sides))
     for turn in range(WARM_UP_STEPS + rounds):
-        for side in (0, 1) if turn % 2 else (1, 0):
-            pipes[side].send(True)
-            # The threads of an idle MindSpore spin, and would take the other side's cores.
-            with paused(processes[1 - side]):
-                times[side].append(pipes[side].recv())
-    for pipe in pipes:
-        pipe.send(False)
-    by_hand, converted = (each[WARM_UP_STEPS:] for each in times)
-    ratio = statistics.median(c / h for c, h in zip(converted, by_hand, strict=True))
-    print(
-        f"{target} {name}: by hand {statistics.median(by_hand) * 1000:.0f} ms, "
-        f"converted {statistics.median(converted) * 1000:.0f} ms, ratio {ratio:.3f}"
-    )
+        for side in next(orders):
+            # The threads of an idle MindSpore spin, and would take this side's cores.
+            with paused([processes[other] for other in sides if other != side]):
+                pipes[side].send(True)
+                seconds = pipes[side].recv()
+            if turn >= WARM_UP_STEPS:
+                times[side].append(seconds)
+    for side in sides:
+        pipes[side].send(False)
+        processes[side].join()
+    converted = times.pop(CONVERTED)
+    for side, baseline in times.items():
+        ratio = statistics.median(c / b for c, b in zip(converted, baseline, strict=True))
+        print(
+            f"{target} {name}: {side} {statistics.median(baseline) * 1000:.0f} ms, "
+            f"converted {statistics.median(converted) * 1000:.0f} ms, ratio {ratio:.3f}"
+        )
 
 
 def main():
