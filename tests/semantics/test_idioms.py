@@ -241,6 +241,16 @@ IDIOMS = {
         result = [y, inside, torch.backends.cudnn.enabled, torch.onnx.is_in_onnx_export(),
                   shape_as_tensor(x)]
     """,
+    "a feature map that has shrunk below the window": """
+        image = x.view(1, 2, 2, 3)
+        result = [F.max_pool2d(image, 3, 2, ceil_mode=True), F.avg_pool1d(x, 5, 2, ceil_mode=True),
+                  F.max_pool2d(image[..., :1], 4, (4, 2), (1, 2), ceil_mode=True)]
+    """,
+    "a scale that only doubles or keeps a small image": """
+        scales = (1.2, 2.2, (2.6, 0.5), (1.1, 40))
+        result = [F.interpolate(x[None, None], scale_factor=scale) for scale in scales]
+        result.append(F.interpolate(x[None], scale_factor=2.2))
+    """,
     "hand-written exchange and recomputation": """
         from torch._utils import _flatten_dense_tensors, _unflatten_dense_tensors
         from torch.utils.checkpoint import detach_variable, get_device_states

@@ -89,6 +89,14 @@ def _resize_smoothly(
     return x
 
 
+def _scales_for_nearest(sizes: Sequence[int], counts: Sequence[int], scales: _Scales) -> _Scales:
+    """On a small image PyTorch drops a scale such as 2.2, if the axis just doubles or stays."""
+    if len(sizes) != 2 or any(type(n) is not int for n in (*sizes, *counts)) or sum(counts) > 128:
+        return scales
+    axes = zip(sizes, counts, scales)
+    return [count / size if count in (size, 2 * size) else scale for size, count, scale in axes]
+
+
 @kernel
 def _resize_nearest(x: B.Tensor, counts: Sequence[int], scales: _Scales, exact: bool) -> B.Tensor:
     for axis, (count, scale) in enumerate(zip(counts, scales), 2):
@@ -158,8 +166,10 @@ def interpolate(
         raise RuntimeError(f"Input and output sizes should be greater than 0: {sizes}, {counts}")
     if mode == "area":
         return _adaptive_average_pool(input, counts)
-    if mode.startswith("nearest"):
-        return _resize_nearest(input, counts, scales, mode != "nearest")
+    if mode == "nearest":
+        return _resize_nearest(input, counts, _scales_for_nearest(sizes, counts, scales), False)
+    if mode == "nearest-exact":
+        return _resize_nearest(input, counts, scales, True)
     settings = (counts, scales, mode, bool(align_corners), bool(antialias))
     if B.dtype(input) is dtypes.uint8:
         result = _resize_smoothly(B.cast(input, dtypes.float32), *settings)

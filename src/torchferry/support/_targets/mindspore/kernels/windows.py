@@ -78,8 +78,13 @@ def add_channel_bias(x: Any, bias: Any) -> Any:
 
 
 def _overhangs(x: Any, window: Any, ceil_mode: bool) -> bool:
+    if not ceil_mode:
+        return False
     sizes = shape(x)[2:]
-    return ceil_mode and window.counts(sizes, True) != window.counts(sizes)
+    axes = zip(sizes, window.padding, window.size, window.stride)
+    # Not `window.counts(sizes)`, which raises if the only window is one that overhangs.
+    whole = tuple((extent + 2 * pad - span) // step + 1 for extent, pad, span, step in axes)
+    return window.counts(sizes, True) != whole
 
 
 @differentiable_twice
@@ -95,6 +100,8 @@ def max_pool(x: Any, window: Any, ceil_mode: bool) -> Any:
         widened = list(padding)
         widened[7 - 2 * rank :: 2] = [max(end, 0) for end in ends]
         padding = tuple(widened)
+        if any(a + b > span for a, b, span in zip(padding[::2], padding[1::2], size)):
+            return NotImplemented
     if rank < 3 and not any(padding):
         return _lowered(op("MaxPool", size[1:], stride[1:], "valid")(_lifted(x, 2)), rank)
     return _lowered(op("MaxPool3D", size, stride, "pad", padding)(_lifted(x, 3)), rank)
