@@ -32,6 +32,7 @@ LINE_LENGTH = 330
 @click.option("--set", "label", type=click.Choice(SETS), default="all", show_default=True)
 @click.option("--dtype", default="float32", show_default=True, help="A comma list, or `all`.")
 @click.option("--slice", "limit", type=click.IntRange(1), help="Samples for each name and dtype.")
+@click.option("--lone-gradients", is_flag=True, help="Also take each gradient without the others.")
 @click.option("--failures", "-f", count=True, help="Show the failures. Twice shows every kind.")
 @click.option("--python", help="The target's interpreter.")
 @click.option("--jobs", "-j", type=click.IntRange(1), default=1, show_default=True)
@@ -42,6 +43,7 @@ def main(
     label: str,
     dtype: str,
     limit: int | None,
+    lone_gradients: bool,
     failures: int,
     python: str | None,
     jobs: int,
@@ -53,7 +55,8 @@ def main(
     try:
         names = select(name_set(label), only + more)
         requests = [(name, each, limit) for name in names for each in dtypes]
-        with (NativeRunner if label == "native" else Runner)(target, python, jobs=jobs) as runner:
+        kind = NativeRunner if label == "native" else Runner
+        with kind(target, python, jobs=jobs, lone_gradients=lone_gradients) as runner:
             batches = list(filter(None, runner.run(requests)))
             rows = [tally.measurement(batch, target, runner.version, "cpu") for batch in batches]
         known = expected_failures(target)

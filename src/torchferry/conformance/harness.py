@@ -36,8 +36,8 @@ def read(tensor: torch.Tensor) -> tuple[Any, str, tuple[int, ...]]:
     return values, spelled if beyond_numpy else values.dtype.name, tuple(tensor.shape)
 
 
-def track(tensor: torch.Tensor) -> None:
-    tensor.requires_grad_(True)
+def track(tensor: torch.Tensor, wanted: bool = True) -> None:
+    tensor.requires_grad_(wanted)
 
 
 def is_tracked(tensor: torch.Tensor) -> bool:
@@ -52,9 +52,9 @@ def as_real(tensor: torch.Tensor) -> torch.Tensor:
     return torch.view_as_real(tensor)
 
 
-def backward(outputs: list[torch.Tensor], weights: list[torch.Tensor]) -> None:
+def backward(outputs: list[torch.Tensor], weights: list[torch.Tensor], inputs: Any) -> None:
     terms = [torch.sum(output * weights[index]) for index, output in enumerate(outputs)]
-    sum(terms[1:], terms[0]).backward()
+    sum(terms[1:], terms[0]).backward(inputs=inputs)
 
 
 def gradient(tensor: torch.Tensor) -> Any:

@@ -57,6 +57,7 @@ class Runner:
         device: str = "cpu",
         jobs: int = 1,
         timeout: float = 120,
+        lone_gradients: bool = False,
     ) -> None:
         python = python or interpreter(target)
         if not python:
@@ -69,6 +70,7 @@ class Runner:
         # Not `resolve`: a virtual environment's interpreter is a link out of it.
         python = os.path.abspath(shutil.which(python) or python)
         command = [python, "-m", "worker", target, device, str(timeout)]
+        command += ["lone-gradients"] * lone_gradients
         cores = own_cores(jobs) if device == "cpu" else [None] * jobs
         self._workers = [Worker(command, self.folder, core) for core in cores]
         self._idle: SimpleQueue[Worker] = SimpleQueue()

@@ -17,6 +17,7 @@ import numpy as np
 
 from .compare import difference
 from .devices import start
+from .lone_gradients import variants
 from .observe import Observer
 from .samples import CRASH, MATCH, REFUSED, WRONG, Array, Sample, load
 from .unspecified import RULES
@@ -34,6 +35,16 @@ def judge(observer: Observer, sample: Sample, call: Callable[..., Any], build: A
             return "result is the same under another seed"
     narrowed = any("precision" in str(warning.message) for warning in caught)
     return difference(sample, seen, narrowed)
+
+
+def judge_each_gradient(
+    observer: Observer, sample: Sample, call: Callable[..., Any], build: Any
+) -> str:
+    for title, watcher, alone in variants(observer.harness, sample):
+        found = judge(watcher, alone, call, build)
+        if found:
+            return f"with {title}, {found}"
+    return ""
 
 
 def explain(error: BaseException) -> tuple[str, str]:
@@ -56,7 +67,7 @@ def check_device(observer: Observer) -> None:
     observer.read(observer.tensor(Array.of(np.ones(1, "float32"))))
 
 
-def main(target: str, device: str, timeout: str) -> None:
+def main(target: str, device: str, timeout: str, *flags: str) -> None:
     # Frameworks print from C++, so answers need a descriptor of their own.
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
@@ -74,7 +85,10 @@ def main(target: str, device: str, timeout: str) -> None:
             faulthandler.dump_traceback_later(float(timeout), exit=True)
             try:
                 functions = functions or runpy.run_path(path)
-                found = judge(observer, sample, functions[call], functions.get(build))
+                task = (observer, sample, functions[call], functions.get(build))
+                found = judge(*task)
+                if not found and "lone-gradients" in flags:
+                    found = judge_each_gradient(*task)
                 answer = (WRONG if found else MATCH, found)
             except Exception as error:
                 answer = explain(error)

@@ -66,7 +66,7 @@ class Observer:
             after = self.read(tensor)
             seen[f"{name} afterwards"] = before if after == before else after
         if sample.differentiate:
-            self._backward(sample, outputs, seen)
+            self._backward(*self._roots(sample, outputs, seen), leaves)
             self._note_gradients(leaves, "", seen)
         return seen
 
@@ -93,8 +93,8 @@ class Observer:
         else:
             seen[label] = f"an instance of {type(value).__name__}"
 
-    def _backward(self, sample: Sample, outputs: dict[str, Any], seen: dict[str, Any]) -> None:
-        """Differentiates a weighted sum, since a plain sum hides errors that permute or cancel."""
+    def _roots(self, sample: Sample, outputs: dict[str, Any], seen: dict[str, Any]) -> Any:
+        """The terms of a weighted sum, since a plain sum hides errors that permute or cancel."""
         rule = RULES[sample.rule]
         roots, weights = [], []
         for position, (label, output) in enumerate(outputs.items()):
@@ -108,8 +108,11 @@ class Observer:
             wide = dtype in ("float64", "complex128")
             roots.append(output)
             weights.append(self.tensor(Array.of(weight.astype("float64" if wide else "float32"))))
+        return roots, weights
+
+    def _backward(self, roots: list[Any], weights: list[Any], leaves: dict[str, Any]) -> None:
         if roots:
-            self.harness.backward(roots, weights)
+            self.harness.backward(roots, weights, None)
 
     def _note_gradients(self, leaves: dict[str, Any], prefix: str, seen: dict[str, Any]) -> None:
         for name, leaf in leaves.items():
