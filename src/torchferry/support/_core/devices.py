@@ -34,8 +34,7 @@ class device:
         return hash(str(self))
 
     def __enter__(self) -> "device":
-        """A tensor made without a device is on the target's default one, here as elsewhere."""
-        place(B.full((), 0, B.DTYPES["float32"]), self)
+        warn_unless_default(self)
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -44,6 +43,21 @@ class device:
 
 def device_of(x: B.Tensor) -> device:
     return device(*B.device_of(x))
+
+
+def default_device() -> device:
+    return device_of(B.full((), 0, B.DTYPES["float32"]))
+
+
+def warn_unless_default(wanted: device) -> None:
+    """A tensor made without a device is on the target's default one, whatever was asked for."""
+    default = default_device()
+    if device_of(place(B.full((), 0, B.DTYPES["float32"]), wanted)) != default:
+        warnings.warn(
+            f"new tensors are still made on {default}, {B.NAME}'s default device. Pass "
+            f"device='{wanted}' to each",
+            stacklevel=3,
+        )
 
 
 def place(x: B.Tensor, where: Any) -> B.Tensor:

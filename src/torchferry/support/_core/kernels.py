@@ -2,11 +2,12 @@
 
 import functools
 import importlib
+import warnings
 from typing import Any, Callable, NoReturn, TypeVar
 
 from .. import _backend as B
 from .errors import refuse
-from .second_order import needs_second_derivatives
+from .second_order import are_expected, needs_second_derivatives
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _kernels = importlib.import_module(B.TARGET_PACKAGE + ".kernels")
@@ -33,6 +34,15 @@ def kernel(decomposition: Function) -> Function:
         return decomposition(*args) if result is NotImplemented else result
 
     return run  # type: ignore[return-value]
+
+
+def check_second_derivatives_were_expected() -> None:
+    if getattr(_kernels, "DIFFERENTIABLE_ONCE", ()) and not are_expected():
+        warnings.warn(
+            f"some of {B.NAME}'s kernels have a wrong second derivative. Call "
+            "ferry.expect_second_derivatives() before the forward pass, to leave them out",
+            stacklevel=3,
+        )
 
 
 def no_kernel(api: str) -> NoReturn:

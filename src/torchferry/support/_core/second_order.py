@@ -11,5 +11,9 @@ def expect_second_derivatives() -> None:
     _expected = True
 
 
+def are_expected() -> bool:
+    return _expected
+
+
 def needs_second_derivatives() -> bool:
     return _expected and B.grad_enabled()

@@ -57,13 +57,15 @@ def set_printoptions(precision: Optional[int] = None, *options: Any, **named: An
 
 
 def get_default_device() -> devices.device:
-    return devices.device(*B.device_of(B.full((), 0, B.DTYPES["float32"])))
+    return devices.default_device()
 
 
 def set_default_device(device: Any) -> None:
     wanted = devices.device("cpu" if device is None else device)
     if wanted.type != "cpu" and B.accelerator_count():
         B.select_accelerator(wanted.index or 0)
+    elif device is not None:
+        devices.warn_unless_default(wanted)
 
 
 def compile(model: Optional[Callable[..., Any]] = None, **options: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any, Iterator, List, Optional, Tuple
 from .. import _backend as B
 from .._core.arguments import count_of, is_tensor
 from .._core.errors import refuse
+from .._core.kernels import check_second_derivatives_were_expected
 from .._core.promotion import cast
 
 
@@ -36,6 +37,13 @@ def _seeds(outputs: List[B.Tensor], grads: Any) -> List[B.Tensor]:
     ]
 
 
+def _zero_gradient(x: B.Tensor, create_graph: bool) -> B.Tensor:
+    zeros = B.full(B.shape(x), 0, B.dtype(x))
+    if create_graph:
+        B.set_requires_grad(zeros, True)
+    return zeros
+
+
 def grad(
     outputs: Any,
     inputs: Any,
@@ -53,12 +61,12 @@ def grad(
     outputs, inputs = _listed(outputs), _listed(inputs)
     if not all(map(B.requires_grad, inputs)):
         raise RuntimeError("One of the differentiated Tensors does not require grad")
+    if create_graph:
+        check_second_derivatives_were_expected()
     retain = create_graph if retain_graph is None else retain_graph
     found = B.gradients(outputs, inputs, _seeds(outputs, grad_outputs), retain, create_graph)
     if materialize_grads:
-        found = [
-            B.full(B.shape(x), 0, B.dtype(x)) if g is None else g for x, g in zip(inputs, found)
-        ]
+        found = [_zero_gradient(x, create_graph) if g is None else g for x, g in zip(inputs, found)]
     if not allow_unused and any(g is None for g in found):
         raise RuntimeError(
             "One of the differentiated Tensors appears to not have been used in the graph. "

@@ -137,7 +137,7 @@ def add_rows(x: Tensor, index: Tensor, rows: Tensor) -> Tensor:
 def put_rows(x: Tensor, index: Tensor, rows: Tensor) -> Tensor:
     count, added = x._shape[0], rows._shape[0]
     if not added:
-        return clone(x)
+        return concat([x, rows], 0)  # Which keeps `rows` in the graph.
     sources = take_range(arange(count + added), 0, count, count + added)
     inputs = {"X": _at(arange(count)), "Ids": _at(index), "Updates": _at(sources)}
     chosen = Tensor(_run("scatter", inputs, overwrite=True), [count], DTYPES["int64"])

@@ -8,7 +8,7 @@ import mindspore as ms
 from .coverage import MOVABLE, NUMBERS, any_dtype
 from .launching import launcher, op
 from .private import static_shape
-from .tensors import arange, clone, dtype, full, zeros_in_graph
+from .tensors import arange, clone, dtype, full, requires_grad, zeros_in_graph
 from .tensors import shape as shape_of
 
 MAX_RANK = 7  # Of the kernels that have a limit.
@@ -54,6 +54,19 @@ def take_range(x: Any, axis: int, start: Any, stop: Any, step: int = 1) -> Any:
     return _strided_slice(x, (0,) * axis + (start,), (*sizes[:axis], stop), (1,) * (axis + 1))
 
 
+_add = any_dtype(NUMBERS)(op("Add"))
+
+
+def _depending_on(result: Any, operands: Sequence[Any]) -> Any:
+    """What made an empty operand gets a gradient of zeros. Given none, an optimizer skips it."""
+    empty = [x for x in operands if 0 in static_shape(x) and requires_grad(x)]
+    if not empty:
+        return result
+    if 0 in static_shape(result):
+        return zeros_in_graph(static_shape(result), dtype(result), result, *empty)
+    return _add(result, zeros_in_graph((), dtype(result), *empty))
+
+
 @any_dtype(MOVABLE)
 def concat(tensors: Sequence[Any], axis: int) -> Any:
     filled = [t for t in tensors if 0 not in static_shape(t)]
@@ -61,7 +74,8 @@ def concat(tensors: Sequence[Any], axis: int) -> Any:
         sizes = list(static_shape(tensors[0]))
         sizes[axis] = sum(static_shape(t)[axis] for t in tensors)
         return zeros_in_graph(sizes, dtype(tensors[0]), *tensors)
-    return op("Concat", axis)(tuple(filled)) if len(filled) > 1 else clone(filled[0])
+    joined = op("Concat", axis)(tuple(filled)) if len(filled) > 1 else clone(filled[0])
+    return joined if len(filled) == len(tensors) else _depending_on(joined, tensors)
 
 
 @any_dtype(MOVABLE)
@@ -76,7 +90,7 @@ def take(x: Any, axis: int, index: Any) -> Any:
 
 def put_rows(x: Any, index: Any, rows: Any) -> Any:
     if 0 in static_shape(rows):
-        return clone(x)
+        return _depending_on(clone(x), [rows])
     # Choosing from both keeps the gradient exact, whatever the dtype and however rows repeat.
     count, added = shape_of(x)[0], shape_of(rows)[0]
     positions = op("Add")(arange(added), full((), count, ms.int64))
@@ -87,7 +101,7 @@ def put_rows(x: Any, index: Any, rows: Any) -> Any:
 @any_dtype(NUMBERS)
 def add_rows(x: Any, index: Any, rows: Any) -> Any:
     if 0 in static_shape(rows):
-        return clone(x)
+        return _depending_on(clone(x), [rows])
     return op("Add")(x, op("UnsortedSegmentSum")(rows, index, shape_of(x)[0]))
 
 

@@ -139,6 +139,13 @@ def cumsum(x: Any, axis: int) -> Any:
     return C.cumsum(x, axis, False, False, False)
 
 
+def broadcasts_batches(x: Any, y: Any) -> bool:
+    """The second derivative of such a product, in both factors, can end the process."""
+    if x.stop_gradient or y.stop_gradient or is_traced(x) or is_traced(y):
+        return False
+    return y.ndim > 2 and x.shape[:-2] != y.shape[:-2] and paddle.is_grad_enabled()
+
+
 @any_dtype("matmul")
 def matmul(x: Any, y: Any) -> Any:
     left, right = x.shape, y.shape
@@ -146,7 +153,12 @@ def matmul(x: Any, y: Any) -> Any:
         return reduce_sum(
             multiply(C.unsqueeze(x, [-1]), C.unsqueeze(y, [-3])), [max(x.ndim, y.ndim) - 1], False
         )
-    if 2 < len(left) != len(right) > 2:
+    if broadcasts_batches(x, y):
+        rank = max(len(left), len(right))
+        left, right = ([1] * (rank - len(sizes)) + list(sizes) for sizes in (left, right))
+        batch = list(map(max, left[:-2], right[:-2]))
+        x, y = broadcast_to(x, batch + left[-2:]), broadcast_to(y, batch + right[-2:])
+    elif 2 < len(left) != len(right) > 2:
         # The gradient kernel fails on some batches of unequal rank.
         x = C.unsqueeze(x, list(range(len(right) - len(left)))) if len(left) < len(right) else x
         y = C.unsqueeze(y, list(range(len(left) - len(right)))) if len(right) < len(left) else y

@@ -2,13 +2,14 @@
 
 import contextlib
 import weakref
-from typing import Any, Callable, Iterator, List, Optional, Sequence
+from typing import Any, Callable, List, Optional, Sequence
 
 import paddle
 from paddle import _C_ops as C
 from paddle.base import core
 
 from .movement import concat, reshape
+from .second_order import composite_gradients
 from .tensors import _separate_handle, compact, detach, full, is_traced
 
 _native_grad = paddle.Tensor.grad
@@ -91,23 +92,6 @@ def backward(outputs: Sequence[Any], grads: Sequence[Any], retain_graph: bool) -
     paddle.autograd.backward(list(outputs), [compact(grad) for grad in grads], retain_graph)
 
 
-@contextlib.contextmanager
-def _composite_gradients() -> Iterator[None]:
-    """Several kernels' gradients can be differentiated again only in their composite form."""
-    # Those of the norms take mean and variance for constants, and so would be wrong.
-    norms = ("batch_norm_grad", "layer_norm_grad", "instance_norm_grad", "group_norm_grad")
-    before = core._is_eager_prim_enabled()
-    core.set_prim_eager_enabled(True)
-    for name in norms:
-        core._add_skip_comp_ops(name)
-    try:
-        yield
-    finally:
-        core.set_prim_eager_enabled(before)
-        for name in norms:
-            core._remove_skip_comp_ops(name)
-
-
 def gradients(
     outputs: Sequence[Any],
     inputs: Sequence[Any],
@@ -117,7 +101,7 @@ def gradients(
 ) -> List[Optional[Any]]:
     # Paddle refuses a tensor that is listed twice.
     distinct = list({id(x): x for x in inputs}.values())
-    with _composite_gradients() if create_graph else contextlib.nullcontext():
+    with composite_gradients() if create_graph else contextlib.nullcontext():
         found = paddle.grad(
             [C.assign(output) for output in outputs],
             distinct,

@@ -8,6 +8,7 @@ import paddle
 from paddle import _C_ops as C
 
 from ..._core.errors import refuse
+from .second_order import from_complex_step
 from .tensors import DTYPES, TENSOR_TYPES
 
 _NAMES = {id(dtype): name for name, dtype in DTYPES.items()}
@@ -25,6 +26,7 @@ _WIDER = {
     "float32": ("float64",),
     "complex64": ("complex128",),
 }
+_COMPLEX = {id(paddle.complex64), id(paddle.complex128)}
 _LOSSY = {"int64": "float64", "float64": "float32", "complex128": "complex64"}
 
 
@@ -89,9 +91,11 @@ def any_dtype(op: str, restore: bool = True) -> Callable[[Callable[..., Any]], C
             if working is None:
                 working = substitutes[id(dtype)] = _substitute(op, dtype)
             if working is dtype:
-                return function(*args)
-            result = function(*[_recast(arg, dtype, working) for arg in args])
-            return _recast(result, working, dtype) if restore else result
+                result = function(*args)
+            else:
+                result = function(*[_recast(arg, dtype, working) for arg in args])
+                result = _recast(result, working, dtype) if restore else result
+            return from_complex_step(result) if id(dtype) in _COMPLEX else result
 
         return run
 

@@ -5,6 +5,7 @@ from typing import Any, Sequence
 import paddle
 from paddle import _C_ops as C
 
+from ..._core.second_order import needs_second_derivatives
 from .coverage import any_dtype
 from .symbolic import shape_argument
 from .tensors import arange, clone, compact, full, is_traced
@@ -18,6 +19,17 @@ def _empty_like(x: Any, shape: Sequence[int]) -> Any:
         return result
     total = C.sum(C.cast(x, paddle.float32), [], paddle.float32, False)
     return C.cast(C.add(C.cast(result, paddle.float32), total), x.dtype)
+
+
+_add = any_dtype("add")(lambda x, y: C.add(x, y))
+
+
+def _depending_on(result: Any, operands: Sequence[Any]) -> Any:
+    """What made an empty operand gets a gradient of zeros. Given none, an optimizer skips it."""
+    for x in operands:
+        if not x.stop_gradient and 0 in x.shape and paddle.is_grad_enabled():
+            result = _add(result, _empty_like(x, []))
+    return result
 
 
 def reshape(x: Any, shape: Sequence[Any]) -> Any:
@@ -54,6 +66,8 @@ def take_range(x: Any, axis: int, start: Any, stop: Any, step: int = 1) -> Any:
         return _empty_like(x, sizes)
     if step == 1:
         return C.slice(x, [axis], [start], [stop], [1], [])
+    if not x.stop_gradient and needs_second_derivatives():  # Which `strided_slice` lacks.
+        return take(x, axis, paddle.arange(start, stop, step, paddle.int64))
     return C.strided_slice(x, [axis], [start], [stop], [step])
 
 
@@ -63,8 +77,9 @@ def concat(tensors: Sequence[Any], axis: int) -> Any:
     if not filled:
         sizes = list(tensors[0].shape)
         sizes[axis] = sum(t.shape[axis] for t in tensors)
-        return _empty_like(next((t for t in tensors if not t.stop_gradient), tensors[0]), sizes)
-    return C.concat(filled, axis)
+        return _depending_on(full(sizes, 0, tensors[0].dtype), tensors)
+    joined = C.concat(filled, axis)
+    return joined if len(filled) == len(tensors) else _depending_on(joined, tensors)
 
 
 @any_dtype("gather")
@@ -76,7 +91,7 @@ def take(x: Any, axis: int, index: Any) -> Any:
 
 def put_rows(x: Any, index: Any, rows: Any) -> Any:
     if 0 in rows.shape:
-        return clone(x)
+        return _depending_on(clone(x), [rows])
     # Choosing from both keeps the gradient exact, whatever the dtype and however rows repeat.
     count, added = shape_of(x)[0], shape_of(rows)[0]
     sources = C.add(arange(added), full((), count, paddle.int64))
@@ -92,7 +107,7 @@ def add_rows(x: Any, index: Any, rows: Any) -> Any:
 @any_dtype("scatter_nd_add")
 def _add_real_rows(x: Any, index: Any, rows: Any) -> Any:
     if 0 in rows.shape:
-        return clone(x)
+        return _depending_on(clone(x), [rows])
     return C.scatter_nd_add(compact(x), C.unsqueeze(index, [1]), rows)
 
 

@@ -21,6 +21,7 @@ from ..._ops.reductions import _LONG_SUM
 from ..._tensor import table
 from ..._tensor.attributes import PROPERTIES
 from ..._tensor.operators import OPERATORS, apply_ufunc
+from .arithmetic import broadcasts_batches
 from .layer import _is_paddles_call
 from .native import EXTENDED, TRACKED
 from .tensors import _NOT_IN_NUMPY, DTYPES
@@ -97,12 +98,29 @@ def _widening(name: str, native: Callable[..., Any]) -> Any:
     return add_up
 
 
+def _guarded_product(name: str, native: Callable[..., Any]) -> Any:
+    """Paddle's backward pass fails on broadcast batches, and if one empty factor is frozen."""
+    ours = table.deferred(name)
+
+    def multiply(self: Any, *args: Any, **kwargs: Any) -> Any:
+        given = [*args, *kwargs.values()]
+        if len(given) == 1 and isinstance(given[0], paddle.Tensor) and not _is_paddles_call():
+            with contextlib.suppress(TypeError):  # One of Paddle's own spellings.
+                if 0 in (*self.shape, *given[0].shape) or broadcasts_batches(self, given[0]):
+                    return ours(self, *args, **kwargs)
+        return native(self, *args, **kwargs)
+
+    return multiply
+
+
 def _patch_tensor_class(cls: type) -> None:
     for name in EXTENDED:
         if hasattr(cls, name):
             setattr(cls, name, _extended(getattr(cls, name), table.deferred(name)))
     for name in ("sum", "mean"):
         setattr(cls, name, _widening(name, getattr(cls, name)))
+    for name in ("matmul", "mm", "bmm"):
+        setattr(cls, name, _guarded_product(name, getattr(cls, name)))
     for name in TRACKED:
         if hasattr(cls, name):
             ours: Any = table.method_named(name)

@@ -7,8 +7,10 @@ from typing import Any, Callable
 import paddle
 from paddle import _C_ops as C
 
+from ..arithmetic import broadcasts_batches
 from ..coverage import any_dtype
 from ..tensors import _separate_handle, detach, full, is_traced
+from ._ties import tied
 
 _SMALLEST_FLOAT32 = 2.0**-126
 _FLOATS = {id(d) for d in (paddle.float16, paddle.bfloat16, paddle.float32, paddle.float64)}
@@ -117,7 +119,9 @@ def linear(x: Any, weight: Any, bias: Any) -> Any:
 
 @_on_floats("matmul")
 def row_products(x: Any, y: Any) -> Any:
-    return NotImplemented if 0 in y.shape or x.ndim != y.ndim else C.matmul(x, y, False, True)
+    if 0 in y.shape or x.ndim != y.ndim or broadcasts_batches(x, y):
+        return NotImplemented
+    return C.matmul(x, y, False, True)
 
 
 def _statistics_dtype(x: Any) -> Any:
@@ -132,20 +136,11 @@ def _as_statistic(vector: Any, x: Any, missing: float) -> Any:
     return vector if vector.dtype is dtype else C.cast(vector, dtype)
 
 
-def _wanting_gradient(vector: Any) -> Any:
-    if vector.stop_gradient:
-        vector = detach(vector)
-        vector.stop_gradient = False
-    return vector
-
-
 def _batch_norm(x: Any, mean: Any, variance: Any, affine: Any, eps: float, training: bool) -> Any:
     if x.ndim > 5 or not 0 < eps <= 1e-3:  # Paddle's limits.
         return NotImplemented
     weight, bias = _as_statistic(affine[0], x, 1.0), _as_statistic(affine[1], x, 0.0)
-    if weight.stop_gradient != bias.stop_gradient and not is_traced(x):
-        # Paddle computes the gradients of both or of neither.
-        weight, bias = _wanting_gradient(weight), _wanting_gradient(bias)
+    weight, bias = tied([weight, bias])  # Paddle computes the gradients of both or of neither.
     mean, variance = _as_statistic(mean, x, 0.0), _as_statistic(variance, x, 0.0)
     # At momentum 0 the running statistics become the batch's own. With `is_test` off and global
     # statistics on, they are only read, and the result still has a gradient.
@@ -181,7 +176,7 @@ def layer_norm(x: Any, first: int, weight: Any, bias: Any, eps: float) -> Any:
         result = result if weight is None else C.multiply(result, weight)
         return result if bias is None else C.add(result, bias)
     if weight is not None and _is_recorded(x):
-        weight = _wanting_gradient(weight)  # Or else the input's gradient leaves the weight out.
+        (weight,) = tied([weight], [x])  # Or else the input's gradient leaves the weight out.
     if first == 0 or (first < x.ndim - 1 and given):
         weight, bias = (None if v is None else C.reshape(v, [-1]) for v in (weight, bias))
     if first == 0:

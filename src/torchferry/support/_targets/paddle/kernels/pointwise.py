@@ -7,6 +7,7 @@ from paddle import _C_ops as C
 
 from .. import arithmetic
 from ..coverage import any_dtype
+from ..second_order import from_complex_step
 from ..tensors import compact, full
 
 _FLOATS = (paddle.float32, paddle.float64)
@@ -74,8 +75,8 @@ def next_after(x: Any, y: Any) -> Any:
 
 
 def pairs_to_complex(pairs: Any) -> Any:
-    return C.as_complex(compact(pairs))
+    return from_complex_step(C.as_complex(compact(pairs)))
 
 
 def complex_to_pairs(x: Any) -> Any:
-    return C.as_real(compact(x))
+    return from_complex_step(C.as_real(compact(x)))

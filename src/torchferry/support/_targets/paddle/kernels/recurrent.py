@@ -5,7 +5,8 @@ from typing import Any, Sequence
 import paddle
 from paddle import _C_ops as C
 
-from ..tensors import compact, full, is_traced
+from ..tensors import compact, full
+from ._ties import tied
 
 
 def recurrent_layer(
@@ -20,13 +21,12 @@ def recurrent_layer(
     if 0 in x.shape or any(each.dtype is not paddle.float32 for each in tensors):
         return NotImplemented
     recorded = paddle.is_grad_enabled() and not all(each.stop_gradient for each in tensors)
-    if recorded and any(each.stop_gradient for each in weights) and not is_traced(x):
-        return NotImplemented  # Its backward pass writes a gradient for every weight.
+    weights = tied(weights, [x, *initial])  # Its backward pass writes a gradient for every weight.
     sizes = (x.shape[2], first.weight_hh.shape[1], 1)
     output, _, final = C.rnn(
         compact(x),
         [compact(part) for part in initial],
-        weights,
+        list(weights),
         None,
         full((), 0, paddle.uint8),
         0.0,
