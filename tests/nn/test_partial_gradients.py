@@ -60,6 +60,9 @@ STEPS = {
     "broadcast product": _pair("a @ b", (1, 3, 4), (2, 4, 2)),
     "vector times batch": _pair("a.matmul(b)", (4,), (2, 4, 2)),
     "strided slice and 3-D pooling": _pair("F.avg_pool3d(a[:, ::2] * b, 2)", (1, 4, 2, 4), (4,)),
+    "soft labels": _pair(
+        "F.binary_cross_entropy(a.sigmoid(), b.sigmoid(), reduction='none')", (3,), (3,)
+    ),
     "solving": _pair("torch.linalg.solve(a + 4 * torch.eye(3), b)", (3, 3), (3, 2)),
 }
 _EMPTY = {"empty product": _pair("a.mm(b)", (3, 0), (0, 2))}
@@ -100,6 +103,7 @@ test_a_branch_with_no_rows_is_still_trained = matches_pytorch(
         )
     }
 )
+
 
 @pytest.fixture(scope="module")
 def on_paddle():

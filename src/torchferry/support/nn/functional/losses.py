@@ -132,9 +132,8 @@ def binary_cross_entropy(
     loss = (target - 1) * at_least(exponentials.log1p(-p), -100) - target * at_least(B.log(p), -100)
     if B.requires_grad(input):
         # The logarithms are bounded, yet a saturated input still has PyTorch's gradient.
-        slope = (input - target) / at_least(input * (1 - input), 1e-12)
-        step = input - p
-        loss = loss + step * (slope + B.detach(slope)) * 0.5
+        live, fixed = ((x - target) / at_least(x * (1 - x), 1e-12) for x in (input, p))
+        loss = loss + (input - p) * (live + fixed) * 0.5
     loss = loss if weight is None else cast(loss * weight, B.dtype(input))
     return _reduced(loss, _chosen(size_average, reduce, reduction))
 
