@@ -2,6 +2,7 @@
 
 from .arithmetic import *
 from .autograd import *
+from .custom import custom_gradient as custom_gradient
 from .layer import *
 from .movement import *
 from .runtime import *

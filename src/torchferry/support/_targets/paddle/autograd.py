@@ -8,9 +8,9 @@ import paddle
 from paddle import _C_ops as C
 from paddle.base import core
 
-from .movement import concat, reshape
+from .custom import backward_pass
 from .second_order import composite_gradients
-from .tensors import _separate_handle, compact, detach, full, is_traced
+from .tensors import _separate_handle, compact, detach, is_traced
 
 _native_grad = paddle.Tensor.grad
 
@@ -89,7 +89,8 @@ def register_hook(x: Any, hook: Callable[[Any], Any]) -> Any:
 
 
 def backward(outputs: Sequence[Any], grads: Sequence[Any], retain_graph: bool) -> None:
-    paddle.autograd.backward(list(outputs), [compact(grad) for grad in grads], retain_graph)
+    with backward_pass(retain_graph):
+        paddle.autograd.backward(list(outputs), [compact(grad) for grad in grads], retain_graph)
 
 
 def gradients(
@@ -101,7 +102,8 @@ def gradients(
 ) -> List[Optional[Any]]:
     # Paddle refuses a tensor that is listed twice.
     distinct = list({id(x): x for x in inputs}.values())
-    with composite_gradients() if create_graph else contextlib.nullcontext():
+    form = composite_gradients() if create_graph else contextlib.nullcontext()
+    with backward_pass(retain_graph), form:
         found = paddle.grad(
             [C.assign(output) for output in outputs],
             distinct,
@@ -112,54 +114,3 @@ def gradients(
         )
     by_id = {id(x): grad for x, grad in zip(distinct, found)}
     return [by_id[id(x)] for x in inputs]
-
-
-def _packed(tensors: Sequence[Any]) -> Any:
-    if len(tensors) == 1:
-        return tensors[0]
-    names = {x.dtype.name for x in tensors}
-    is_complex = any("COMPLEX" in name for name in names)
-    dtype = (
-        tensors[0].dtype if len(names) == 1 else paddle.complex128 if is_complex else paddle.float64
-    )
-    return concat([reshape(_as_dtype(x, dtype), [x._numel()]) for x in tensors], 0)
-
-
-def _as_dtype(x: Any, dtype: Any) -> Any:
-    return x if x.dtype is dtype else C.cast(x, dtype)
-
-
-class _Custom(paddle.autograd.PyLayer):
-    """Has one input, since `paddle.grad` fails on a PyLayer when it needs only some of them."""
-
-    @staticmethod
-    def forward(ctx: Any, functions: Any, packed: Any) -> Any:
-        ctx.run_backward = functions["backward"]
-        # New handles, since Paddle takes a returned input for an in-place operation.
-        return tuple(_separate_handle(output) for output in functions["forward"]())
-
-    @staticmethod
-    def backward(ctx: Any, *grads: Any) -> Any:
-        return ctx.run_backward(*grads)
-
-
-def custom_gradient(
-    forward: Callable[..., Any], backward: Callable[..., Any], inputs: Sequence[Any]
-) -> List[Any]:
-    if not grad_enabled() or all(x.stop_gradient or is_traced(x) for x in inputs):
-        with paddle.no_grad():
-            return list(forward(*inputs))
-    wanted = [(n, x.shape, x.dtype) for n, x in enumerate(inputs) if not x.stop_gradient]
-
-    def packed_backward(*grads: Any) -> Any:
-        found = backward(*grads)
-        return _packed(
-            [
-                full(shape, 0, dtype) if found[n] is None else _as_dtype(found[n], dtype)
-                for n, shape, dtype in wanted
-            ]
-        )
-
-    functions = {"forward": lambda: forward(*inputs), "backward": packed_backward}
-    outputs = _Custom.apply(functions, _packed([inputs[n] for n, _, _ in wanted]))
-    return list(outputs) if isinstance(outputs, (tuple, list)) else [outputs]

@@ -22,6 +22,7 @@ from ..._tensor import table
 from ..._tensor.attributes import PROPERTIES
 from ..._tensor.operators import OPERATORS, apply_ufunc
 from .arithmetic import broadcasts_batches
+from .custom import backward_pass
 from .layer import _is_paddles_call
 from .native import EXTENDED, TRACKED
 from .tensors import _NOT_IN_NUMPY, DTYPES
@@ -151,7 +152,11 @@ def _extend_backward() -> None:
         is_paddles = not kwargs.keys() & {"gradient", "create_graph", "inputs"} and len(args) < 3
         if kwargs.get("retain_graph", False) is None or (args and not _is_paddles_call()):
             is_paddles = "dump_backward_graph_path" in kwargs
-        (native if is_paddles else ours)(self, *args, **kwargs)
+        if not is_paddles:
+            ours(self, *args, **kwargs)
+            return
+        with backward_pass(bool(args[1] if len(args) > 1 else kwargs.get("retain_graph"))):
+            native(self, *args, **kwargs)
 
     paddle.Tensor.backward = backward
 

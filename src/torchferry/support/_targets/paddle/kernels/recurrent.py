@@ -21,7 +21,8 @@ def recurrent_layer(
     if 0 in x.shape or any(each.dtype is not paddle.float32 for each in tensors):
         return NotImplemented
     recorded = paddle.is_grad_enabled() and not all(each.stop_gradient for each in tensors)
-    weights = tied(weights, [x, *initial])  # Its backward pass writes a gradient for every weight.
+    # Its backward pass writes a gradient for every weight.
+    weights = list(tied(weights, [x, *initial]))
     sizes = (x.shape[2], first.weight_hh.shape[1], 1)
     output, _, final = C.rnn(
         compact(x),

@@ -1,0 +1,125 @@
+"""Steps with a backward pass written in Python.
+
+They are built from tensor hooks. Paddle's `PyLayer` crashes the process in a second `backward()`,
+even after `retain_graph=True`.
+"""
+
+import contextlib
+import math
+from typing import Any, Callable, Iterator, List, Optional, Sequence, Tuple
+
+import paddle
+from paddle import _C_ops as C
+from paddle.base import core
+
+from .movement import concat, reshape, take_range
+from .tensors import detach, full, is_traced
+
+_Layout = Sequence[Tuple[Sequence[int], Any]]
+
+
+class _Pass:
+    def __init__(self, retains: bool) -> None:
+        self.retains = retains
+        self.error: Optional[BaseException] = None
+
+
+# A pass that Paddle's own functions start is not listed, and may well retain its graph.
+_passes: List[_Pass] = []
+
+
+@contextlib.contextmanager
+def backward_pass(retains: bool) -> Iterator[None]:
+    """Lets steps free what they saved, and raises their errors, which Paddle makes OSErrors."""
+    current = _Pass(retains)
+    _passes.append(current)
+    try:
+        yield
+    except OSError:
+        if current.error is None:
+            raise
+        raise current.error from None
+    finally:
+        _passes.pop()
+
+
+def _as_dtype(x: Any, dtype: Any) -> Any:
+    return x if x.dtype is dtype else C.cast(x, dtype)
+
+
+def _common_dtype(tensors: Sequence[Any]) -> Any:
+    if all(x.dtype is tensors[0].dtype for x in tensors):
+        return tensors[0].dtype
+    return paddle.complex128 if any(x.is_complex() for x in tensors) else paddle.float64
+
+
+def _packed(tensors: Sequence[Any], dtype: Any, last: Any) -> Any:
+    """All the elements in one row, so that one hook sees every gradient, and `last` after them."""
+    return concat([reshape(_as_dtype(x, dtype), [x._numel()]) for x in (*tensors, last)], 0)
+
+
+def _unpacked(row: Any, layout: _Layout) -> List[Any]:
+    sizes = [math.prod(shape) for shape, _ in layout if 0 not in shape]
+    parts = iter(C.split(row, [*sizes, 1], 0))
+    return [
+        _as_dtype(reshape(row if 0 in shape else next(parts), shape), dtype)
+        for shape, dtype in layout
+    ]
+
+
+class _Step:
+    """Takes the gradient from the row of outputs, and answers at the row of inputs."""
+
+    def __init__(
+        self, backward: Callable[..., Any], inputs: Sequence[Any], outputs: Sequence[Any]
+    ) -> None:
+        self._backward: Optional[Callable[..., Any]] = backward
+        self._inputs = [(n, x.shape, x.dtype) for n, x in enumerate(inputs) if not x.stop_gradient]
+        self._outputs = [(x.shape, x.dtype) for x in outputs]
+        self._received: List[Any] = []
+
+    def receive(self, row: Any) -> None:
+        self._received = [row]
+
+    def answer(self, zeros: Any) -> Any:
+        row, enabled = self._received.pop(), core._has_grad()
+        # Paddle records inside every hook. A gradient has a history only under `create_graph`.
+        core._set_has_grad(not row.is_leaf)
+        try:
+            return _packed(self._gradients(row), zeros.dtype, full([1], 0, zeros.dtype))
+        except BaseException as error:
+            if _passes:
+                _passes[-1].error = error
+            raise
+        finally:
+            core._set_has_grad(enabled)
+
+    def _gradients(self, row: Any) -> List[Any]:
+        if self._backward is None:
+            raise RuntimeError("Trying to backward through the graph a second time")
+        found = self._backward(*_unpacked(row, self._outputs))
+        if _passes and not _passes[-1].retains:
+            self._backward = None
+        return [
+            full(shape, 0, dtype) if found[n] is None else found[n]
+            for n, shape, dtype in self._inputs
+        ]
+
+
+def custom_gradient(
+    forward: Callable[..., Any], backward: Callable[..., Any], inputs: Sequence[Any]
+) -> List[Any]:
+    with paddle.no_grad():
+        outputs = list(forward(*inputs))
+    if not core._has_grad() or all(x.stop_gradient or is_traced(x) for x in inputs):
+        return outputs
+    step = _Step(backward, inputs, outputs)
+    tracked = [x for x in inputs if not x.stop_gradient]
+    dtype = _common_dtype(tracked)
+    before = _packed(tracked, dtype, full([1], 0, dtype))
+    before.register_hook(step.answer)
+    # One element that nothing reads leads from the inputs to the outputs.
+    thread = take_range(before, 0, before.shape[0] - 1, before.shape[0])
+    after = _packed([detach(x) for x in outputs], _common_dtype(outputs), thread)
+    after.register_hook(step.receive)
+    return _unpacked(after, [(x.shape, x.dtype) for x in outputs])
