@@ -87,6 +87,16 @@ def test_a_fault_is_wrong(runner, name, text, body, report):
     assert report in faulty.detail
 
 
+def test_a_gradient_that_is_wrong_only_beside_a_frozen_weight(runner):
+    sample = pick("torch.nn.Linear", "Linear(10, 8); ")
+    body = "return layer(a if layer.weight.requires_grad else a.detach())"
+    assert judge(runner, sample, body)[0].outcome == "match"
+    with Runner("paddle", lone_gradients=True) as stricter:
+        sound, faulty = judge(stricter, sample, sample.body, body)
+    assert (sound.outcome, faulty.outcome) == ("match", "wrong"), (sound, faulty)
+    assert "frozen" in faulty.detail
+
+
 @pytest.mark.parametrize(("name", "text", "body"), PERMITTED)
 def test_another_permitted_answer_matches(runner, name, text, body):
     (result,) = judge(runner, pick(name, text), body)

@@ -66,7 +66,8 @@ class Observer:
             after = self.read(tensor)
             seen[f"{name} afterwards"] = before if after == before else after
         if sample.differentiate:
-            self._backward(*self._roots(sample, outputs, seen), leaves)
+            roots, weights = self._roots(sample, outputs, seen)
+            self._backward(roots, weights, leaves)
             self._note_gradients(leaves, "", seen)
         return seen
 
