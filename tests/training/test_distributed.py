@@ -83,6 +83,7 @@ def test_collectives(ranks, rank):
         "objects": [["", "xxxxx"], [{"from": 1}]],
         "gradient": total,
         "message": [1, 2, 3, 4],
+        "chosen": [rank + 1, 1.5],
     }
 
 

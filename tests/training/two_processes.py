@@ -46,6 +46,15 @@ def train(model, loader):
     return getattr(model, "module", model).state_dict()
 
 
+def chosen_gradients(rank):
+    """`backward(inputs=...)` takes the mean, and `autograd.grad` keeps to its own process."""
+    model = nn.parallel.DistributedDataParallel(nn.Linear(1, 1, bias=False))
+    loss, weight = model(torch.tensor([rank + 1.0])).sum(), model.module.weight
+    (own,) = torch.autograd.grad(loss, weight, retain_graph=True)
+    loss.backward(inputs=[weight])
+    return [own.item(), weight.grad.item()]
+
+
 def collectives(rank):
     def own(dtype=torch.float32):
         return torch.tensor([1, 2, 3, 4]).mul(rank + 1).to(dtype)
@@ -83,6 +92,7 @@ def collectives(rank):
         "objects": [objects, shared],
         "gradient": weight.grad.tolist(),
         "message": message.tolist(),
+        "chosen": chosen_gradients(rank),
     }
 
 

@@ -41,7 +41,7 @@ def check_second_derivatives_were_expected() -> None:
         warnings.warn(
             f"some of {B.NAME}'s kernels have a wrong second derivative. Call "
             "ferry.expect_second_derivatives() before the forward pass, to leave them out",
-            stacklevel=3,
+            stacklevel=4,
         )
 
 

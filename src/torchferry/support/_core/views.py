@@ -14,6 +14,7 @@ from .arguments import broadcast, count_of
 from .errors import refuse
 from .layouts import Strides
 from .promotion import cast
+from .retention import rebind
 
 
 class Storage:
@@ -113,7 +114,7 @@ def relayout(x: B.Tensor, view: B.Tensor) -> B.Tensor:
         _check_writable(x)
         B.replace_data(x, view)
     else:
-        B.rebind(x, view)
+        rebind(x, view)
     x._alias = Alias(view._alias.storage, view._alias.strides, view._alias.offset, x._alias.base)
     return x
 
@@ -174,7 +175,7 @@ def _update_aliases(x: B.Tensor, value: B.Tensor, others: List[B.Tensor], record
         updates.append((other, _read(storages[id(base)], other), same_history))
     for other, update, same_history in updates:
         if same_history:
-            B.rebind(other, update)
+            rebind(other, update)
         elif recorded and not B.requires_grad(other) and not isinstance(other, B.ParameterClass):
             # Its old memory may be what a graph saved.
             B.rebind(other, B.clone(B.detach(update)))
@@ -218,7 +219,7 @@ def write(x: B.Tensor, value: B.Tensor, owned: bool = False) -> B.Tensor:
     if others:
         _update_aliases(x, fitted, others, recorded)
     if recorded:
-        B.rebind(x, fitted)
+        rebind(x, fitted)
     else:
         B.store(x, fitted)
     return x

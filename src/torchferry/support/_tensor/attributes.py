@@ -6,6 +6,7 @@ from .. import _backend as B
 from .._core import devices, views
 from .._core.arguments import count_of
 from .._core.results import Size
+from .._core.retention import retains_grad
 from .._ops import conversion, reshaping
 from .gradients import requires_grad_
 from .shapes import element_size
@@ -56,6 +57,7 @@ PROPERTIES: Dict[str, property] = {
     "grad_fn": property(_grad_fn),
     "requires_grad": property(B.requires_grad, requires_grad_),
     "is_leaf": property(B.is_leaf),
+    "retains_grad": property(retains_grad),
     "T": property(_reversed_axes),
     "mT": property(_matrix_transpose),
     "H": property(_through("conj", _reversed_axes)),

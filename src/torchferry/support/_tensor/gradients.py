@@ -3,7 +3,7 @@
 from typing import Any, Callable, Optional
 
 from .. import _backend as B
-from .._core import dtypes
+from .._core import dtypes, retention
 
 
 def requires_grad_(self: B.Tensor, requires_grad: bool = True) -> B.Tensor:
@@ -19,7 +19,7 @@ def requires_grad_(self: B.Tensor, requires_grad: bool = True) -> B.Tensor:
 
 
 def detach_(self: B.Tensor) -> B.Tensor:
-    B.rebind(self, B.detach(self))
+    retention.rebind(self, B.detach(self))
     return self
 
 
@@ -38,7 +38,7 @@ def backward(
 def retain_grad(self: B.Tensor) -> None:
     if not B.requires_grad(self):
         raise RuntimeError("can't retain_grad on Tensor that has requires_grad=False")
-    B.retain_grad(self)
+    retention.retain(self)
 
 
 def register_hook(self: B.Tensor, hook: Callable[[B.Tensor], Any]) -> Any:

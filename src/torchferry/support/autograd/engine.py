@@ -2,13 +2,15 @@
 
 import contextlib
 import warnings
-from typing import Any, Iterator, List, Optional, Tuple
+from typing import Any, Callable, Iterator, List, Optional, Tuple
 
 from .. import _backend as B
 from .._core.arguments import count_of, is_tensor
+from .._core.collecting import collecting
 from .._core.errors import refuse
 from .._core.kernels import check_second_derivatives_were_expected
 from .._core.promotion import cast
+from .._core.retention import retains_grad
 
 
 def _listed(values: Any) -> List[Any]:
@@ -44,6 +46,23 @@ def _zero_gradient(x: B.Tensor, create_graph: bool) -> B.Tensor:
     return zeros
 
 
+def _collect(
+    outputs: List[B.Tensor],
+    inputs: List[B.Tensor],
+    seeds: List[B.Tensor],
+    retain_graph: Optional[bool],
+    create_graph: bool,
+) -> Tuple[List[Any], List[Callable[[], None]]]:
+    """The gradients, and what to call if they are stored."""
+    if not all(map(B.requires_grad, inputs)):
+        raise RuntimeError("One of the differentiated Tensors does not require grad")
+    if create_graph:
+        check_second_derivatives_were_expected()
+    retain = create_graph if retain_graph is None else retain_graph
+    with collecting() as callbacks:
+        return B.gradients(outputs, inputs, seeds, retain, create_graph), callbacks
+
+
 def grad(
     outputs: Any,
     inputs: Any,
@@ -59,12 +78,7 @@ def grad(
     if is_grads_batched:
         refuse("autograd.grad(is_grads_batched=True)", "there is no vmap. Loop over the batch.")
     outputs, inputs = _listed(outputs), _listed(inputs)
-    if not all(map(B.requires_grad, inputs)):
-        raise RuntimeError("One of the differentiated Tensors does not require grad")
-    if create_graph:
-        check_second_derivatives_were_expected()
-    retain = create_graph if retain_graph is None else retain_graph
-    found = B.gradients(outputs, inputs, _seeds(outputs, grad_outputs), retain, create_graph)
+    found, _ = _collect(outputs, inputs, _seeds(outputs, grad_outputs), retain_graph, create_graph)
     if materialize_grads:
         found = [_zero_gradient(x, create_graph) if g is None else g for x, g in zip(inputs, found)]
     if not allow_unused and any(g is None for g in found):
@@ -90,12 +104,14 @@ def backward(
             refuse("backward(create_graph=True)", "pass `inputs=`, or use autograd.grad.")
         B.backward(outputs, seeds, bool(retain_graph))
         return
-    leaves = _listed(inputs)
-    found = grad(outputs, leaves, seeds, retain_graph, create_graph, allow_unused=True)
+    leaves = list({id(x): x for x in _listed(inputs)}.values())
+    found, callbacks = _collect(outputs, leaves, seeds, retain_graph, create_graph)
     for leaf, gradient in zip(leaves, found):
-        if gradient is not None:
+        if gradient is not None and not retains_grad(leaf):  # That one has stored it already.
             earlier = B.get_grad(leaf)
             B.set_grad(leaf, B.clone(gradient) if earlier is None else B.add(earlier, gradient))
+    for callback in callbacks:
+        callback()
 
 
 @contextlib.contextmanager

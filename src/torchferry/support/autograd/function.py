@@ -1,6 +1,7 @@
 """Functions with a backward pass of the user's own."""
 
 import inspect
+import warnings
 from typing import Any, Callable, List, Optional, Sequence, Tuple
 
 from .. import _backend as B
@@ -91,6 +92,8 @@ class _Call:
                 f"function {self.function.__name__}Backward returned an incorrect number of "
                 f"gradients (expected {self.count}, got {len(found)})"
             )
+        if any(found[n] is None for n in self.inputs if self.ctx.needs_input_grad[n]):
+            self.function._note_missing_gradient()
         return [
             cast(sum_to_size(found[n], shape), dtype)
             if found[n] is not None and self.ctx.needs_input_grad[n]
@@ -111,6 +114,15 @@ class Function(FunctionCtx):
     @staticmethod
     def backward(ctx: Any, *grad_outputs: Any) -> Any:
         raise NotImplementedError("You must implement the backward function.")
+
+    @classmethod
+    def _note_missing_gradient(cls) -> None:
+        warnings.warn(
+            f"{cls.__name__}.backward gave None for an input that requires a gradient. {B.NAME} "
+            "may store zeros for it, so an optimizer decays a weight that PyTorch would skip. "
+            "Detach that argument",
+            stacklevel=1,
+        )
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         raise RuntimeError("Legacy autograd functions are not callable; use `apply`.")

@@ -80,6 +80,10 @@ def _anchor() -> B.Tensor:
 class _Reentrant(Function):
     """A whole backward pass runs inside this one's."""
 
+    @classmethod
+    def _note_missing_gradient(cls) -> None:
+        """The anchor never has one."""
+
     @staticmethod
     def forward(ctx: Any, function: Any, preserve_rng_state: bool, anchor: Any, *args: Any) -> Any:
         ctx.function, ctx.moment = function, _Moment(preserve_rng_state)

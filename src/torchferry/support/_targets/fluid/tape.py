@@ -78,7 +78,9 @@ def set_grad(x: Tensor, grad: Optional[Tensor]) -> None:
 
 
 def retain_grad(x: Tensor) -> None:
-    x._vertex.holder = weakref.ref(x)
+    if x._holding is not None:
+        x._holding.holder = None
+    x._holding, x._vertex.holder = x._vertex, weakref.ref(x)
 
 
 def register_hook(x: Tensor, hook: Callable[[Tensor], Any]) -> _HookHandle:
@@ -164,17 +166,18 @@ class _Pass:
             self.send(vertex, grad)
 
 
-def backward(outputs: Sequence[Tensor], grads: Sequence[Tensor], retain_graph: bool) -> None:
+def _accumulate(vertex: _Vertex, grad: Tensor) -> None:
     from .arithmetic import add
 
-    def accumulate(vertex: _Vertex, grad: Tensor) -> None:
-        x = vertex.holder() if vertex.holder else None
-        if x is not None and x._grad is None:
-            x._grad = _copied(grad)
-        elif x is not None:
-            store(x._grad, add(x._grad, grad))
+    x = vertex.holder() if vertex.holder else None
+    if x is not None and x._grad is None:
+        x._grad = _copied(grad)
+    elif x is not None:
+        store(x._grad, add(x._grad, detach(grad)))
 
-    _Pass(accumulate).run(outputs, grads, False)
+
+def backward(outputs: Sequence[Tensor], grads: Sequence[Tensor], retain_graph: bool) -> None:
+    _Pass(_accumulate).run(outputs, grads, False)
 
 
 def gradients(
@@ -187,6 +190,8 @@ def gradients(
     found: Dict[_Vertex, Optional[Tensor]] = {x._vertex: None for x in inputs}
 
     def collect(vertex: _Vertex, grad: Tensor) -> None:
+        if vertex.node is not None:
+            _accumulate(vertex, grad)
         if vertex in found:
             found[vertex] = grad if create_graph else _copied(grad)
 

@@ -1,8 +1,9 @@
 """MindSpore's tape. It hands gradients back, and they are kept here."""
 
+import contextlib
 import threading
 import weakref
-from typing import Any, Callable, List, Optional, Sequence
+from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence
 
 import mindspore as ms
 
@@ -63,14 +64,13 @@ def _accumulate(x: Any, grad: Any) -> None:
 
 
 def retain_grad(x: Any) -> None:
-    if is_leaf(x) or x.__dict__.get("_retains_gradient"):
-        return
-    x._retains_gradient = True
+    place = x._retained_at = object()
     owner = weakref.ref(x)
 
     def keep(grad: Any) -> None:
-        if owner() is not None:
-            _accumulate(owner(), grad)
+        holder = owner()
+        if holder is not None and holder._retained_at is place:
+            _accumulate(holder, grad)
 
     register_hook(x, keep)
 
@@ -80,7 +80,7 @@ _native_register_hook = ms.Tensor.register_hook
 
 def register_hook(x: Any, hook: Callable[[Any], Any]) -> Any:
     def run(grad: Any) -> Any:  # MindSpore takes nothing but a plain function.
-        return hook(grad)
+        return None if grad is None else hook(grad)
 
     x._has_hooks = True  # They live in the C++ half, which must then be kept.
     return _native_register_hook(x, run)
@@ -109,6 +109,22 @@ def _copied(grad: Any) -> Any:
     return clone(grad) if is_creating_graph() else compact(grad)
 
 
+@contextlib.contextmanager
+def _watched(tensors: Sequence[Any]) -> Iterator[Dict[int, Any]]:
+    """The gradients that pass through `tensors`, by their ids."""
+    seen: Dict[int, Any] = {}
+
+    def keeper(key: int) -> Callable[[Any], None]:
+        return lambda grad: seen.update({key: _copied(grad)})
+
+    handles = [register_hook(x, keeper(id(x))) for x in tensors]
+    try:
+        yield seen
+    finally:
+        for handle in handles:
+            handle.remove()
+
+
 def gradients(
     outputs: Sequence[Any],
     inputs: Sequence[Any],
@@ -127,15 +143,17 @@ def gradients(
     # misread it. So once such a graph may exist, they are handed copies.
     _has_gradient_graphs = _has_gradient_graphs or create_graph
     copies = private.changing_gradients(outputs if _has_gradient_graphs else (), _copied)
+    # The tape stops at a wanted tensor, and would leave out what lies behind it.
+    on_the_way, ends = private.split_by_dependence(distinct)
     try:
-        with copies:
+        with copies, _watched(on_the_way) as by_id:
             found = private.run_backward(
-                outputs, seeds, distinct, bool(retain_graph), bool(create_graph)
+                outputs, seeds, ends, bool(retain_graph), bool(create_graph)
             )
     finally:
         _thread.creating_graph = outer
-    by_id = {id(x): grad for x, grad in zip(distinct, found)}
-    return [by_id[id(x)] for x in inputs]
+    by_id.update(zip(map(id, ends), found))
+    return [by_id.get(id(x)) for x in inputs]
 
 
 class _Custom(private.Function):

@@ -11,7 +11,7 @@ import operator
 import os
 import threading
 import warnings
-from typing import Any, Callable, Iterator, List, Optional, Sequence
+from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence, Tuple
 
 import mindspore as ms
 import numpy as np
@@ -154,6 +154,36 @@ def run_backward(
         accumulate_grad=False,
     )  # fmt: skip
     return list(found)
+
+
+def _steps_before(node: Any) -> List[Any]:
+    return [] if node.is_leaf() else [step for step, _ in node.next_functions if step is not None]
+
+
+def split_by_dependence(tensors: Sequence[Any]) -> Tuple[List[Any], List[Any]]:
+    """Those that were computed from another of `tensors`, and the rest."""
+    pending = [x._grad_node for x in tensors if not is_leaf(x)]
+    if not pending or len(tensors) == 1:
+        return [], list(tensors)
+    users: Dict[int, List[int]] = {}
+    visited = set()
+    while pending:
+        node = pending.pop()
+        if node._unique_id() not in visited:
+            visited.add(node._unique_id())
+            for earlier in _steps_before(node):
+                users.setdefault(earlier._unique_id(), []).append(node._unique_id())
+                pending.append(earlier)
+    keys = [x._grad_node and x._grad_node._unique_id() for x in tensors]
+    dependent, reached = set(), list(keys)
+    while reached:
+        found = users.pop(reached.pop(), [])
+        dependent.update(found)
+        reached.extend(found)
+    return (
+        [x for x, key in zip(tensors, keys) if key in dependent],
+        [x for x, key in zip(tensors, keys) if key not in dependent],
+    )
 
 
 @contextlib.contextmanager

@@ -2,7 +2,7 @@
 
 import contextlib
 import weakref
-from typing import Any, Callable, List, Optional, Sequence
+from typing import Any, Callable, Dict, List, Optional, Sequence
 
 import paddle
 from paddle import _C_ops as C
@@ -13,6 +13,7 @@ from .second_order import composite_gradients
 from .tensors import _separate_handle, compact, detach, is_traced
 
 _native_grad = paddle.Tensor.grad
+_leaf_hooks: Dict[int, Dict[Any, Callable[[Any], Any]]] = {}
 
 grad_enabled = core._has_grad
 set_grad_enabled = core._set_has_grad
@@ -70,22 +71,46 @@ def replace_data(x: Any, value: Any) -> None:
 
 def retain_grad(x: Any) -> None:
     """Paddle's own keeps only the last backward pass, where PyTorch adds them up."""
-    if is_leaf(x) or "_retained" in x.__dict__:
-        return
-    x._retained = None
+    x.__dict__.setdefault("_retained", None)
+    place = x._retained_at = object()
     owner = weakref.ref(x)
 
     def keep(grad: Any) -> None:
         holder = owner()
-        if holder is not None:
+        if holder is not None and holder._retained_at is place:
             earlier = holder._retained
             holder._retained = detach(C.assign(grad) if earlier is None else C.add(earlier, grad))
 
     x.register_hook(keep)
 
 
-def register_hook(x: Any, hook: Callable[[Any], Any]) -> Any:
-    return x.register_hook(hook)
+class _Handle:
+    def __init__(self, remove: Callable[[], Any]) -> None:
+        self.remove = remove
+
+
+def register_hook(x: Any, hook: Callable[[Any], Any]) -> _Handle:
+    key = object()
+    if not x.is_leaf:
+        # After an in-place operation, Paddle's own handle would remove some other hook.
+        live = {key: hook}
+        x.register_hook(lambda grad: live[key](grad) if live else None)
+        return _Handle(live.clear)
+    if id(x) not in _leaf_hooks:
+        weakref.finalize(x, _leaf_hooks.pop, id(x))
+    hooks, native = _leaf_hooks.setdefault(id(x), {}), x.register_hook(hook)
+    hooks[key] = hook
+    return _Handle(lambda: hooks.pop(key, None) is not None and native.remove())
+
+
+def _after_leaf_hooks(x: Any, grad: Any, create_graph: bool) -> Any:
+    """`paddle.grad` leaves them out."""
+    if grad is not None and x.is_leaf and id(x) in _leaf_hooks:
+        with paddle.set_grad_enabled(bool(create_graph)):
+            for hook in list(_leaf_hooks[id(x)].values()):
+                replaced = hook(grad)
+                grad = grad if replaced is None else replaced
+    return grad
 
 
 def backward(outputs: Sequence[Any], grads: Sequence[Any], retain_graph: bool) -> None:
@@ -112,5 +137,5 @@ def gradients(
             create_graph=create_graph,
             allow_unused=True,
         )
-    by_id = {id(x): grad for x, grad in zip(distinct, found)}
+    by_id = {id(x): _after_leaf_hooks(x, grad, create_graph) for x, grad in zip(distinct, found)}
     return [by_id[id(x)] for x in inputs]

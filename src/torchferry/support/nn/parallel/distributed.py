@@ -8,6 +8,7 @@ from typing import Any, Callable, Dict, Iterator, List, Optional
 from ... import _backend as B
 from ..._core import dtypes, views
 from ..._core.arguments import count_of
+from ..._core.collecting import postponed
 from ..._core.grad_mode import no_grad
 from ..._core.launchers import engine
 from ..._ops.creation import tensor, zeros_like
@@ -35,9 +36,11 @@ def _buckets(tensors: List[B.Tensor], limit: float) -> Iterator[List[B.Tensor]]:
 
 def _gradient_arrived(owner: Any, grad: B.Tensor) -> None:
     wrapper = owner()
-    if wrapper is not None and wrapper._averages and not wrapper._is_due:
+    if wrapper is None or not wrapper._averages or postponed(wrapper._average_gradients):
+        return
+    if not wrapper._is_due:
         wrapper._is_due = True
-        engine().after_backward(wrapper._average_gradients)
+        engine().after_backward(wrapper._average_if_due)
 
 
 class DistributedDataParallel(Module):
@@ -113,10 +116,12 @@ class DistributedDataParallel(Module):
         group = self.process_group
         self._exchange(tensors, lambda joined: shared(joined, group.ranks[0], group))
 
-    def _average_gradients(self) -> None:
+    def _average_if_due(self) -> None:
         """Harmless to repeat, as happens when one backward pass runs inside another."""
-        if not self._is_due:
-            return
+        if self._is_due:
+            self._average_gradients()
+
+    def _average_gradients(self) -> None:
         self._is_due, group = False, self.process_group
         present = tensor([B.get_grad(p) is not None for p in self._trained], dtype=dtypes.float32)
         counts = B.to_numpy(reduced(present, ReduceOp.SUM, group))

@@ -5,12 +5,17 @@ to the tensors that it was asked about.
 """
 
 import math
-from typing import Any, Sequence
+from typing import Any, List, Sequence
 
 import paddle
 from paddle import _C_ops as C
 
 from ..tensors import is_traced
+
+
+def separate_steps(outputs: Sequence[Any]) -> List[Any]:
+    """Views of one kernel's outputs, which `paddle.grad` would take for one another."""
+    return [x if x.stop_gradient or is_traced(x) else C.reshape(x, x.shape) for x in outputs]
 
 
 def _first_element(x: Any) -> Any:

@@ -6,6 +6,7 @@ from paddle import _C_ops as C
 
 from ..coverage import any_dtype
 from ..tensors import compact, is_traced
+from ._ties import separate_steps
 
 
 def _is_plain(x: Any) -> bool:
@@ -16,7 +17,7 @@ def split_sections(x: Any, sizes: Sequence[int], axis: int) -> Any:
     # One backward step for all the parts, where slices would each fill a whole gradient.
     if not _is_plain(x) or 0 in sizes or len(sizes) < 2 or x.stop_gradient:
         return NotImplemented
-    return C.split(x, list(sizes), axis)
+    return separate_steps(C.split(x, list(sizes), axis))
 
 
 @any_dtype("stack")

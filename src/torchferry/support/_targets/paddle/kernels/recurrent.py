@@ -6,7 +6,7 @@ import paddle
 from paddle import _C_ops as C
 
 from ..tensors import compact, full
-from ._ties import tied
+from ._ties import separate_steps, tied
 
 
 def recurrent_layer(
@@ -37,4 +37,5 @@ def recurrent_layer(
         0,
         not recorded,
     )
+    output, *final = separate_steps([output, *final])
     return output, tuple(final)
