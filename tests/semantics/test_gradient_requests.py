@@ -61,6 +61,48 @@ _CASES = {
         result = asked(x.sin().sum(), x); first.remove(); result += asked(x.sin().sum(), x)
         x.sin().sum().backward(inputs=[x]); x.cos().sum().backward(); result.append(x.grad)
     """,
+    "what a hook keeps, or gives, is not added into": """
+        seen, given = [], torch.ones(4)
+        x.register_hook(seen.append); x.register_hook(lambda grad: given)
+        x.sin().sum().backward(); x.cos().sum().backward(); total = x.grad.clone(); x.grad.zero_()
+        result = [seen, given, total]
+    """,
+    "a hook writes in place, and records nothing": """
+        def mask(grad):
+            grad[0] = 0; modes.append([torch.is_grad_enabled(), grad.requires_grad])
+        a, modes = x * 2, []; a.register_hook(mask); x.register_hook(lambda grad: grad.mul_(x))
+        a.square().sum().backward()
+        result = [x.grad, modes]
+    """,
+    "a hook under a second derivative": """
+        a = x.sin(); a.register_hook(lambda grad: grad * 2); x.register_hook(lambda grad: grad * 3)
+        (slope,) = torch.autograd.grad(a.pow(3).sum(), x, create_graph=True)
+        slope.square().sum().backward()
+        result = [slope, x.grad]
+    """,
+    "the error of a hook": """
+        a = x * 2; a.register_hook(lambda grad: 1 / 0)
+        try:
+            a.sum().backward()
+        except ZeroDivisionError:
+            result = torch.is_grad_enabled()
+    """,
+    "gradients that are views of one buffer": """
+        flat = torch.zeros(6); x.grad = flat[1:5]; square = x.detach().view(2, 2).requires_grad_()
+        other = torch.zeros(5); square.grad = other[1:].view(2, 2)
+        (x.sin().sum() + square.exp().sum()).backward(); x.cos().sum().backward(inputs=[x])
+        result = [flat, other]
+    """,
+    "one root twice, and a pass under no_grad": """
+        loss = x.sin().sum()
+        with torch.no_grad():
+            result = asked(loss, x); torch.autograd.backward([loss, loss]); result.append(x.grad)
+    """,
+    "frozen for one of two uses": """
+        first = x.sin().sum(); x.requires_grad_(False); second = (x * x).sum(); x.requires_grad_()
+        (first + second).backward()
+        result = x.grad
+    """,
     "neither hooks nor retention keep a tensor alive": """
         import gc, weakref
         x.register_hook(lambda grad: grad); a = x * 2; a.retain_grad()

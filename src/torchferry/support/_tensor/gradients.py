@@ -44,4 +44,11 @@ def retain_grad(self: B.Tensor) -> None:
 def register_hook(self: B.Tensor, hook: Callable[[B.Tensor], Any]) -> Any:
     if not B.requires_grad(self):
         raise RuntimeError("cannot register a hook on a tensor that doesn't require gradient")
-    return B.register_hook(self, hook)
+
+    def run(grad: B.Tensor) -> B.Tensor:
+        # Copies both ways, since a tape may later add into a tensor that the hook has kept.
+        own = B.clone(grad)
+        replaced = hook(own)
+        return B.clone(own if replaced is None else replaced)
+
+    return B.register_hook(self, run)

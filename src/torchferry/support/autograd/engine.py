@@ -5,6 +5,7 @@ import warnings
 from typing import Any, Callable, Iterator, List, Optional, Tuple
 
 from .. import _backend as B
+from .._core import views
 from .._core.arguments import count_of, is_tensor
 from .._core.collecting import collecting
 from .._core.errors import refuse
@@ -89,6 +90,16 @@ def grad(
     return tuple(found)
 
 
+def _store(x: B.Tensor, gradient: B.Tensor) -> None:
+    earlier = B.get_grad(x)
+    if earlier is None:
+        B.set_grad(x, B.clone(gradient))
+    elif B.requires_grad(earlier) or B.requires_grad(gradient):
+        B.set_grad(x, B.add(earlier, gradient))
+    else:
+        views.write(earlier, B.add(earlier, gradient), owned=True)
+
+
 def backward(
     tensors: Any,
     grad_tensors: Any = None,
@@ -108,8 +119,7 @@ def backward(
     found, callbacks = _collect(outputs, leaves, seeds, retain_graph, create_graph)
     for leaf, gradient in zip(leaves, found):
         if gradient is not None and not retains_grad(leaf):  # That one has stored it already.
-            earlier = B.get_grad(leaf)
-            B.set_grad(leaf, B.clone(gradient) if earlier is None else B.add(earlier, gradient))
+            _store(leaf, gradient)
     for callback in callbacks:
         callback()
 

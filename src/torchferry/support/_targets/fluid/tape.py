@@ -10,7 +10,7 @@ import itertools
 import weakref
 from typing import Any, Callable, Dict, List, Optional, Sequence
 
-from .tensors import Tensor, _copied, _is_floating, detach, full, store
+from .tensors import Tensor, _copied, _is_floating, detach, full
 
 _order = itertools.count()
 _recording = [True]
@@ -78,7 +78,7 @@ def set_grad(x: Tensor, grad: Optional[Tensor]) -> None:
 
 
 def retain_grad(x: Tensor) -> None:
-    if x._holding is not None:
+    if x._holding is not None and x._holding.node is not None:
         x._holding.holder = None
     x._holding, x._vertex.holder = x._vertex, weakref.ref(x)
 
@@ -167,13 +167,16 @@ class _Pass:
 
 
 def _accumulate(vertex: _Vertex, grad: Tensor) -> None:
+    from ..._core import views
     from .arithmetic import add
 
     x = vertex.holder() if vertex.holder else None
-    if x is not None and x._grad is None:
+    if x is None or not requires_grad(x):
+        return
+    if x._grad is None:
         x._grad = _copied(grad)
-    elif x is not None:
-        store(x._grad, add(x._grad, detach(grad)))
+    else:  # It may be a view of one buffer that holds every gradient.
+        views.write(x._grad, add(x._grad, detach(grad)), owned=True)
 
 
 def backward(outputs: Sequence[Tensor], grads: Sequence[Tensor], retain_graph: bool) -> None:

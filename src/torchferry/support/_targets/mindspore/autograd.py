@@ -52,6 +52,14 @@ def set_grad(x: Any, grad: Any) -> None:
     x._gradient = grad
 
 
+def _add_into(total: Any, grad: Any) -> None:
+    from ..._core import views
+
+    # `total` may be a view of one buffer that holds every gradient.
+    write = store if total._alias is None or requires_grad(total) else views.write
+    write(total, add(untracked(total), grad))
+
+
 def _accumulate(x: Any, grad: Any) -> None:
     earlier, grad = get_grad(x), untracked(grad)
     if dtype(grad) is not dtype(x):
@@ -60,7 +68,7 @@ def _accumulate(x: Any, grad: Any) -> None:
         # The tape may hand the same memory to several leaves.
         set_grad(x, clone(grad))
     else:
-        store(earlier, add(untracked(earlier), grad))
+        _add_into(earlier, grad)
 
 
 def retain_grad(x: Any) -> None:

@@ -8,7 +8,7 @@ import paddle
 from paddle import _C_ops as C
 from paddle.base import core
 
-from .custom import backward_pass
+from .passes import backward_pass, inside_hook
 from .second_order import composite_gradients
 from .tensors import _separate_handle, compact, detach, is_traced
 
@@ -91,14 +91,19 @@ class _Handle:
 
 def register_hook(x: Any, hook: Callable[[Any], Any]) -> _Handle:
     key = object()
+
+    def run(grad: Any) -> Any:
+        with inside_hook(grad):
+            return hook(grad)
+
     if not x.is_leaf:
         # After an in-place operation, Paddle's own handle would remove some other hook.
-        live = {key: hook}
+        live = {key: run}
         x.register_hook(lambda grad: live[key](grad) if live else None)
         return _Handle(live.clear)
     if id(x) not in _leaf_hooks:
         weakref.finalize(x, _leaf_hooks.pop, id(x))
-    hooks, native = _leaf_hooks.setdefault(id(x), {}), x.register_hook(hook)
+    hooks, native = _leaf_hooks.setdefault(id(x), {}), x.register_hook(run)
     hooks[key] = hook
     return _Handle(lambda: hooks.pop(key, None) is not None and native.remove())
 
@@ -114,8 +119,12 @@ def _after_leaf_hooks(x: Any, grad: Any, create_graph: bool) -> Any:
 
 
 def backward(outputs: Sequence[Any], grads: Sequence[Any], retain_graph: bool) -> None:
+    roots = list(outputs)
+    if len(set(map(id, roots))) < len(roots):  # Which Paddle refuses.
+        with paddle.enable_grad():
+            roots = [C.assign(root) for root in roots]
     with backward_pass(retain_graph):
-        paddle.autograd.backward(list(outputs), [compact(grad) for grad in grads], retain_graph)
+        paddle.autograd.backward(roots, [compact(grad) for grad in grads], retain_graph)
 
 
 def gradients(
@@ -127,10 +136,12 @@ def gradients(
 ) -> List[Optional[Any]]:
     # Paddle refuses a tensor that is listed twice.
     distinct = list({id(x): x for x in inputs}.values())
+    with paddle.enable_grad():
+        roots = [C.assign(output) for output in outputs]
     form = composite_gradients() if create_graph else contextlib.nullcontext()
-    with backward_pass(retain_graph), form:
+    with backward_pass(retain_graph, create_graph), form:
         found = paddle.grad(
-            [C.assign(output) for output in outputs],
+            roots,
             distinct,
             [compact(grad) for grad in grads],
             retain_graph=retain_graph,

@@ -4,43 +4,18 @@ They are built from tensor hooks. Paddle's `PyLayer` crashes the process in a se
 even after `retain_graph=True`.
 """
 
-import contextlib
 import math
-from typing import Any, Callable, Iterator, List, Optional, Sequence, Tuple
+from typing import Any, Callable, List, Optional, Sequence, Tuple
 
 import paddle
 from paddle import _C_ops as C
 from paddle.base import core
 
 from .movement import concat, reshape, take_range
+from .passes import frees_the_graph, inside_hook
 from .tensors import detach, full, is_traced
 
 _Layout = Sequence[Tuple[Sequence[int], Any]]
-
-
-class _Pass:
-    def __init__(self, retains: bool) -> None:
-        self.retains = retains
-        self.error: Optional[BaseException] = None
-
-
-# A pass that Paddle's own functions start is not listed, and may well retain its graph.
-_passes: List[_Pass] = []
-
-
-@contextlib.contextmanager
-def backward_pass(retains: bool) -> Iterator[None]:
-    """Lets steps free what they saved, and raises their errors, which Paddle makes OSErrors."""
-    current = _Pass(retains)
-    _passes.append(current)
-    try:
-        yield
-    except OSError:
-        if current.error is None:
-            raise
-        raise current.error from None
-    finally:
-        _passes.pop()
 
 
 def _as_dtype(x: Any, dtype: Any) -> Any:
@@ -82,23 +57,15 @@ class _Step:
         self._received = [row]
 
     def answer(self, zeros: Any) -> Any:
-        row, enabled = self._received.pop(), core._has_grad()
-        # Paddle records inside every hook. A gradient has a history only under `create_graph`.
-        core._set_has_grad(not row.is_leaf)
-        try:
+        row = self._received.pop()
+        with inside_hook(row):
             return _packed(self._gradients(row), zeros.dtype, full([1], 0, zeros.dtype))
-        except BaseException as error:
-            if _passes:
-                _passes[-1].error = error
-            raise
-        finally:
-            core._set_has_grad(enabled)
 
     def _gradients(self, row: Any) -> List[Any]:
         if self._backward is None:
             raise RuntimeError("Trying to backward through the graph a second time")
         found = self._backward(*_unpacked(row, self._outputs))
-        if _passes and not _passes[-1].retains:
+        if frees_the_graph():
             self._backward = None
         return [
             full(shape, 0, dtype) if found[n] is None else found[n]

@@ -22,9 +22,9 @@ from ..._tensor import table
 from ..._tensor.attributes import PROPERTIES
 from ..._tensor.operators import OPERATORS, apply_ufunc
 from .arithmetic import broadcasts_batches
-from .custom import backward_pass
 from .layer import _is_paddles_call
 from .native import EXTENDED, TRACKED
+from .passes import backward_pass
 from .tensors import _NOT_IN_NUMPY, DTYPES
 
 _Value = paddle.pir.Value
@@ -155,7 +155,7 @@ def _extend_backward() -> None:
         if not is_paddles:
             ours(self, *args, **kwargs)
             return
-        with backward_pass(bool(args[1] if len(args) > 1 else kwargs.get("retain_graph"))):
+        with backward_pass(args[1] if len(args) > 1 else kwargs.get("retain_graph", False)):
             native(self, *args, **kwargs)
 
     paddle.Tensor.backward = backward
