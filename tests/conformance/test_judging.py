@@ -4,8 +4,10 @@ from dataclasses import replace
 from importlib.util import find_spec
 
 import pytest
+from click.testing import CliRunner
 
 from torchferry.conformance import store
+from torchferry.conformance.__main__ import main
 from torchferry.conformance.runner import Runner
 
 pytestmark = pytest.mark.skipif(not find_spec("paddle"), reason="paddle is not installed")
@@ -95,6 +97,11 @@ def test_a_gradient_that_is_wrong_only_beside_a_frozen_weight(runner):
         sound, faulty = judge(stricter, sample, sample.body, body)
     assert (sound.outcome, faulty.outcome) == ("match", "wrong"), (sound, faulty)
     assert "frozen" in faulty.detail
+
+
+def test_lone_gradients_are_refused_where_none_are_compared():
+    done = CliRunner().invoke(main, ["--to", "mindspore", "--set", "native", "--lone-gradients"])
+    assert done.exit_code == 2 and "compares no gradients" in done.output
 
 
 @pytest.mark.parametrize(("name", "text", "body"), PERMITTED)

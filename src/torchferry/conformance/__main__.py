@@ -52,6 +52,8 @@ def main(
     dtypes = DTYPES if dtype == "all" else dtype.split(",")
     if not set(dtypes) <= set(ALL_DTYPES):
         raise click.BadParameter(f"choose from {', '.join(ALL_DTYPES)}", param_hint="--dtype")
+    if lone_gradients and label == "native":
+        raise click.UsageError("--set native compares no gradients. Leave out --lone-gradients")
     try:
         names = select(name_set(label), only + more)
         requests = [(name, each, limit) for name in names for each in dtypes]
