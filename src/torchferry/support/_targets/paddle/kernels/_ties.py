@@ -1,7 +1,8 @@
-"""For backward kernels that crash, or answer wrongly, unless certain gradients are wanted.
+"""Extra steps around a kernel, so that `paddle.grad` treats its gradients properly.
 
-Marking a tensor as requiring one is not enough, since `paddle.grad` drops whatever does not lead
-to the tensors that it was asked about.
+Some backward kernels crash, or answer wrongly, unless certain gradients are wanted. Marking a
+tensor as requiring one is not enough, since `paddle.grad` drops whatever does not lead to the
+tensors that it was asked about.
 """
 
 import math

@@ -27,7 +27,7 @@ def recurrent_layer(
     output, _, final = C.rnn(
         compact(x),
         [compact(part) for part in initial],
-        list(weights),
+        weights,
         None,
         full((), 0, paddle.uint8),
         0.0,
