@@ -51,6 +51,11 @@ _CASES = {
         (a + 1).square().sum().backward()
         result = [a.grad, seen, x.grad]
     """,
+    "what is retained has been through later hooks too": """
+        a = x * 2; a.retain_grad(); a.register_hook(lambda grad: grad * 3); a.retain_grad()
+        loss = a.square().sum(); loss.backward(retain_graph=True); first = a.grad; loss.backward()
+        result = [first, a.grad, x.grad]
+    """,
     "a hook removed after an in-place operation": """
         a = x * 2; first = a.register_hook(lambda grad: grad * 3); a.add_(1)
         a.register_hook(lambda grad: grad * 5); first.remove(); a.sum().backward()

@@ -1,10 +1,13 @@
 """Tensors that keep their gradient though they are not leaves."""
 
 import weakref
+from typing import Any, Dict
 
 from .. import _backend as B
+from .promotion import cast
 
-_retaining: "weakref.WeakValueDictionary[int, B.Tensor]" = weakref.WeakValueDictionary()
+# By id, the reference of the one hook that still counts. Hooks stay where they were registered.
+_retaining: Dict[int, Any] = {}
 
 
 def retains_grad(x: B.Tensor) -> bool:
@@ -12,13 +15,26 @@ def retains_grad(x: B.Tensor) -> bool:
 
 
 def retain(x: B.Tensor) -> None:
-    if not B.is_leaf(x) and not retains_grad(x):
-        _retaining[id(x)] = x
-        B.retain_grad(x)
+    if B.is_leaf(x):
+        return
+    key = id(x)
+    owner = _retaining[key] = weakref.ref(x, lambda _: _retaining.pop(key, None))
+
+    def keep(grad: B.Tensor) -> None:
+        holder = owner()
+        if holder is not None and _retaining.get(key) is owner:
+            earlier, grad = B.get_grad(holder), cast(B.detach(grad), B.dtype(holder))
+            B.set_grad(holder, B.clone(grad) if earlier is None else B.add(earlier, grad))
+
+    B.register_hook(x, keep)
+
+
+def renew(x: B.Tensor) -> None:
+    """What is kept is the gradient of the newest value, after all of its hooks."""
+    if _retaining.pop(id(x), None) is not None:
+        retain(x)
 
 
 def rebind(x: B.Tensor, value: B.Tensor) -> None:
-    """`B.rebind`. The gradient to keep is that of the new value, while hooks stay with the old."""
     B.rebind(x, value)
-    if _retaining.pop(id(x), None) is not None:
-        retain(x)
+    renew(x)

@@ -51,4 +51,6 @@ def register_hook(self: B.Tensor, hook: Callable[[B.Tensor], Any]) -> Any:
         replaced = hook(own)
         return B.clone(own if replaced is None else replaced)
 
-    return B.register_hook(self, run)
+    handle = B.register_hook(self, run)
+    retention.renew(self)
+    return handle

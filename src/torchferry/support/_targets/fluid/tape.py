@@ -25,7 +25,7 @@ class _Node:
 
 
 class _Vertex:
-    """One output of a node, or a leaf. `holder` refers to the tensor that keeps its gradient."""
+    """One output of a node, or a leaf. `holder` refers to the leaf that keeps its gradient."""
 
     def __init__(self, node: Optional[_Node], slot: int = 0) -> None:
         self.node, self.slot = node, slot
@@ -62,7 +62,7 @@ def set_requires_grad(x: Tensor, flag: bool) -> None:
     if flag != requires_grad(x):
         _attach(x, _Vertex(None) if flag else None)
         if flag:
-            retain_grad(x)
+            x._vertex.holder = weakref.ref(x)
 
 
 def is_leaf(x: Tensor) -> bool:
@@ -75,12 +75,6 @@ def get_grad(x: Tensor) -> Optional[Tensor]:
 
 def set_grad(x: Tensor, grad: Optional[Tensor]) -> None:
     x._grad = grad
-
-
-def retain_grad(x: Tensor) -> None:
-    if x._holding is not None and x._holding.node is not None:
-        x._holding.holder = None
-    x._holding, x._vertex.holder = x._vertex, weakref.ref(x)
 
 
 def register_hook(x: Tensor, hook: Callable[[Tensor], Any]) -> _HookHandle:
@@ -176,7 +170,7 @@ def _accumulate(vertex: _Vertex, grad: Tensor) -> None:
     if x._grad is None:
         x._grad = _copied(grad)
     else:  # It may be a view of one buffer that holds every gradient.
-        views.write(x._grad, add(x._grad, detach(grad)), owned=True)
+        views.write(x._grad, add(x._grad, grad), owned=True)
 
 
 def backward(outputs: Sequence[Tensor], grads: Sequence[Tensor], retain_graph: bool) -> None:
@@ -193,8 +187,6 @@ def gradients(
     found: Dict[_Vertex, Optional[Tensor]] = {x._vertex: None for x in inputs}
 
     def collect(vertex: _Vertex, grad: Tensor) -> None:
-        if vertex.node is not None:
-            _accumulate(vertex, grad)
         if vertex in found:
             found[vertex] = grad if create_graph else _copied(grad)
 

@@ -55,7 +55,6 @@ class Tensor(core.VarBase):
     _alias: Any = None
     _vertex: Any = None  # Its place on the tape, if it needs a gradient.
     _grad: Any = None
-    _holding: Any = None  # The place whose gradient it keeps.
 
     def __init__(self, data: Any, shape: Sequence[int], dtype: Any) -> None:
         _blank(self)

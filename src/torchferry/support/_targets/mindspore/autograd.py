@@ -71,18 +71,6 @@ def _accumulate(x: Any, grad: Any) -> None:
         _add_into(earlier, grad)
 
 
-def retain_grad(x: Any) -> None:
-    place = x._retained_at = object()
-    owner = weakref.ref(x)
-
-    def keep(grad: Any) -> None:
-        holder = owner()
-        if holder is not None and holder._retained_at is place:
-            _accumulate(holder, grad)
-
-    register_hook(x, keep)
-
-
 _native_register_hook = ms.Tensor.register_hook
 
 

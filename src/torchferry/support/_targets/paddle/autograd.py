@@ -43,7 +43,7 @@ def get_grad(x: Any) -> Any:
 
 
 def set_grad(x: Any, grad: Any) -> None:
-    if "_retained" in x.__dict__:
+    if "_retained" in x.__dict__ or not is_leaf(x):
         x._retained = grad
         return
     # Paddle's own ways of setting and clearing overwrite the gradient that a caller may hold.
@@ -67,21 +67,6 @@ def replace_data(x: Any, value: Any) -> None:
     # `p.grad` is a new object each time, so `p.grad.data = value` has to reach `p`.
     if "_gradient_of" in x.__dict__:
         set_grad(x._gradient_of, detach(value))
-
-
-def retain_grad(x: Any) -> None:
-    """Paddle's own keeps only the last backward pass, where PyTorch adds them up."""
-    x.__dict__.setdefault("_retained", None)
-    place = x._retained_at = object()
-    owner = weakref.ref(x)
-
-    def keep(grad: Any) -> None:
-        holder = owner()
-        if holder is not None and holder._retained_at is place:
-            earlier = holder._retained
-            holder._retained = detach(C.assign(grad) if earlier is None else C.add(earlier, grad))
-
-    x.register_hook(keep)
 
 
 class _Handle:
