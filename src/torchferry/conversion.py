@@ -16,12 +16,12 @@ from torchferry.rewrite.job import Job
 from torchferry.rewrite.output import Output, Written
 from torchferry.rewrite.plan import Outcome
 from torchferry.rewrite.port import Surroundings
+from torchferry.rewrite.runtime import package_files
 from torchferry.scan.project import Project, outline
 from torchferry.scan.tree import Tree
 from torchferry.settings import Given, Options, load_options
 from torchferry.targets import load_target
 from torchferry.targets.libraries import TORCH_LIBRARIES
-from torchferry.targets.support_index import package_files
 
 Progress = Callable[[int, int], None]
 

@@ -6,7 +6,6 @@ The package imports the framework, so it is read as text. See "Namespaces" in do
 import os
 import re
 import runpy
-from collections.abc import Iterator
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -90,20 +89,6 @@ class SupportIndex:
 @cache
 def support_index(target: str) -> SupportIndex:
     return SupportIndex(target)
-
-
-def package_files(target: str, own_package: Path | None) -> Iterator[tuple[str, Path]]:
-    """The files of the package that an output gets, by their paths within it."""
-    root = own_package or SUPPORT
-    if own_package:
-        yield "locate.py", SUPPORT / "locate.py"
-    for folder, subfolders, names in os.walk(root):
-        here = Path(folder).relative_to(root).parts
-        wanted = {target} if here == ("_targets",) else set(subfolders) - {"__pycache__"}
-        subfolders[:] = sorted(wanted.intersection(subfolders))
-        for name in sorted(names):
-            if not name.endswith((".pyi", ".pyc")):
-                yield "/".join((*here, name)), Path(folder, name)
 
 
 def _walk(parts: _Parts) -> Found:
