@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 
 import torchferry
+from torchferry.workers.compare import difference
+from torchferry.workers.wire import Array
 
 _RUNNER = Path(__file__).with_name("porting_runner.py")
 PRELUDE = (
@@ -61,8 +63,7 @@ def assert_same(expected, actual, rtol=1e-5, atol=1e-6):
         assert not (isinstance(side, dict) and "raised" in side), side
     if isinstance(expected, np.ndarray):
         assert isinstance(actual, np.ndarray), actual
-        assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype), (expected, actual)
-        np.testing.assert_allclose(actual, expected, rtol=rtol, atol=atol)
+        _assert_close(expected, actual, rtol, atol)
     elif isinstance(expected, dict):
         assert list(actual) == list(expected)
         assert_same(list(expected.values()), list(actual.values()), rtol, atol)
@@ -72,9 +73,14 @@ def assert_same(expected, actual, rtol=1e-5, atol=1e-6):
             assert_same(one, other, rtol, atol)
     elif isinstance(expected, float):
         assert isinstance(actual, float), actual
-        np.testing.assert_allclose(actual, expected, rtol=rtol, atol=atol)
+        _assert_close(expected, actual, rtol, atol)
     else:
         assert type(actual) is type(expected) and actual == expected, (expected, actual)
+
+
+def _assert_close(expected, actual, rtol, atol):
+    found = difference(Array(expected), Array(actual), rtol, atol)
+    assert not found, f"the port's result {found}:\n{actual}\nPyTorch gives:\n{expected}"
 
 
 def _run(python, *arguments, cwd=None):

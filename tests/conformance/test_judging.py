@@ -19,7 +19,8 @@ FAULTS = [
     ("torch.sin", GRID, "return torch.sin(a).double()", "result is float64[20,20]"),
     ("torch.sin", GRID, "return torch.sin(a)[None]", "result is float32[1,20,20]"),
     ("torch.sin", GRID, "return torch.sin(a).tolist()", "result is 'a sequence"),
-    ("torch.sin", GRID, "return torch.sin(a).detach()", "a.grad has 0"),
+    ("torch.sin", GRID, "return torch.sin(a).detach()", "a.grad is missing"),
+    ("torch.sign", GRID, "return torch.sign(a).detach()", "a.grad is missing"),
     ("torch.sin", GRID, "y = torch.sin(a)\nreturn 2 * y - y.detach()", "a.grad has"),
     ("torch.sin", GRID, "y = torch.sin(a * 1)\na.data.zero_()\nreturn y", "a afterwards"),
     ("torch.Tensor.sin_", GRID, "return a.sin()", "returns its receiver"),
@@ -87,6 +88,14 @@ def test_a_fault_is_wrong(runner, name, text, body, report):
     sound, faulty = judge(runner, sample, sample.body, body)
     assert (sound.outcome, faulty.outcome) == ("match", "wrong"), (sound, faulty)
     assert report in faulty.detail
+
+
+def test_a_gradient_of_zeros_where_pytorch_has_none(runner):
+    sample = pick("torch.sign", GRID)
+    expected = {label: value for label, value in sample.expected.items() if label != "a.grad"}
+    bodies = "return torch.sign(a).detach()", sample.body
+    sound, faulty = judge(runner, replace(sample, expected=expected), *bodies)
+    assert (sound.outcome, faulty.detail) == ("match", "a.grad is set, and PyTorch leaves it None")
 
 
 def test_a_gradient_that_is_wrong_only_beside_a_frozen_weight(runner):

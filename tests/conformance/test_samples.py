@@ -9,9 +9,9 @@ from torchferry.conformance import store, tally, written
 from torchferry.conformance.expected import ExpectedFailure
 from torchferry.conformance.names import name_set, select
 from torchferry.conformance.runner import Result
-from torchferry.conformance.worker.compare import values_differ
-from torchferry.conformance.worker.samples import Array
+from torchferry.conformance.worker.judge import values_differ
 from torchferry.errors import TorchferryError
+from torchferry.workers.wire import Array
 
 
 def recorded(requests):
@@ -88,11 +88,11 @@ def test_a_slice_is_the_same_whether_or_not_the_whole_is_cached(tmp_path, monkey
     ],
 )
 def test_float32_tolerance(got, want, differs):
-    assert bool(values_differ(Array.of(np.float32(got)), Array.of(np.float32(want)), [])) is differs
+    assert bool(values_differ(Array(np.float32(got)), Array(np.float32(want)), [])) is differs
 
 
 def test_large_integers_are_exact():
-    assert values_differ(Array.of(2**60 + 1), Array.of(2**60), [])
+    assert values_differ(Array(2**60 + 1), Array(2**60), [])
 
 
 def test_patterns_match_the_end_of_a_name():

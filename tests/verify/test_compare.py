@@ -7,7 +7,7 @@ from torchferry import TorchferryError
 from torchferry.verification.compare import TOLERANCES, Ruler
 from torchferry.verification.inputs import Inputs, parse_axes
 from torchferry.verification.worker.values import sketch
-from torchferry.verification.worker.wire import Array
+from torchferry.workers.wire import Array
 
 NAN, INF = float("nan"), float("inf")
 

@@ -11,10 +11,10 @@ import torchferry
 from torchferry.verification.compare import TOLERANCES, Ruler
 from torchferry.verification.inputs import Inputs
 from torchferry.verification.model import ModelComparison
-from torchferry.verification.process import Tree, Worker
 from torchferry.verification.result import Verification
+from torchferry.verification.sides import SideRun, Tree
 from torchferry.verification.verdict import Verdict
-from torchferry.verification.worker.wire import Array
+from torchferry.workers.wire import Array
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def compare(source, planted, tmp_path_factory):
             if target:
                 tree = Tree(planted(target), interpreter(target), target, "ferry")
             scratch = tmp_path_factory.mktemp("worker")
-            workers[target] = exits.enter_context(Worker(tree, {}, scratch, None))
+            workers[target] = exits.enter_context(SideRun(tree, {}, scratch, None))
             workers[target].wait_until_ready()
         return workers[target]
 

@@ -12,11 +12,12 @@ from queue import SimpleQueue
 from types import TracebackType
 
 from torchferry.conformance import store
+from torchferry.conformance.batches import Lane, own_cores
 from torchferry.conformance.native import rows
-from torchferry.conformance.process import Worker, own_cores
-from torchferry.conformance.worker.samples import REFUSED, Array, Sample
+from torchferry.conformance.worker.samples import REFUSED, Sample
 from torchferry.conversion import convert_source, write_support
 from torchferry.errors import TorchferryError
+from torchferry.workers.wire import Array
 
 HERE = Path(__file__).parent
 TARGETS = ("paddle", "mindspore", "fluid")
@@ -69,20 +70,19 @@ class Runner:
         self.folder = Path(self._scratch.name)
         # Not `resolve`: a virtual environment's interpreter is a link out of it.
         python = os.path.abspath(shutil.which(python) or python)
-        command = [python, "-m", "worker", target, device, str(timeout)]
-        command += ["lone-gradients"] * lone_gradients
+        job = {"target": target, "device": device, "lone_gradients": lone_gradients}
         cores = own_cores(jobs) if device == "cpu" else [None] * jobs
-        self._workers = [Worker(command, self.folder, core) for core in cores]
-        self._idle: SimpleQueue[Worker] = SimpleQueue()
-        for worker in self._workers:
-            self._idle.put(worker)
+        self._lanes = [Lane(python, job, self.folder, timeout, core) for core in cores]
+        self._idle: SimpleQueue[Lane] = SimpleQueue()
+        for lane in self._lanes:
+            self._idle.put(lane)
 
     def __enter__(self) -> "Runner":
         try:
-            shutil.copytree(HERE / "worker", self.folder / "worker")
             self._write_harness()
-            self._workers[0].start()
+            self._lanes[0].start()
         except BaseException:
+            self._lanes[0].stop()
             self._scratch.cleanup()
             raise
         return self
@@ -90,13 +90,13 @@ class Runner:
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        for worker in self._workers:
-            worker.stop()
+        for lane in self._lanes:
+            lane.stop()
         self._scratch.cleanup()
 
     @property
     def version(self) -> str:
-        return self._workers[0].version
+        return self._lanes[0].version
 
     def run(self, requests: Sequence[store.Request]) -> Iterator[list[Result]]:
         """Yields each request's results as it finishes."""
@@ -120,9 +120,9 @@ class Runner:
         names = {source: f"sample_{number}" for number, source in enumerate(distinct)}
         text = "import torch\n" + "".join(f"def {names[source]}{source}" for source in names)
         owners = ["", "", *(source for source in names for _ in source.splitlines())]
-        worker = self._idle.get()
+        lane = self._idle.get()
         try:
-            path = f"samples_{self._workers.index(worker)}.py"
+            path = f"samples_{self._lanes.index(lane)}.py"
             refusals = {owners[line]: message for line, message in self._convert(text, path)}
             refused = [
                 refusals.get(call) or refusals.get(build or "none") for call, build in sources
@@ -132,9 +132,9 @@ class Runner:
                 for sample, (call, build), refusal in zip(samples, sources, refused, strict=True)
                 if not refusal
             ]
-            answers = iter(list(worker.run(path, tasks)))
+            answers = iter(list(lane.run(path, tasks)))
         finally:
-            self._idle.put(worker)
+            self._idle.put(lane)
         return [
             _result(name, dtype, sample, *((REFUSED, refusal) if refusal else next(answers)))
             for sample, refusal in zip(samples, refused, strict=True)

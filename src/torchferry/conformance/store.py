@@ -14,15 +14,22 @@ from pathlib import Path
 from typing import Any
 
 from torchferry.conformance import written
-from torchferry.conformance.worker.samples import Sample, dump, load
+from torchferry.conformance.worker.samples import Sample
 from torchferry.errors import TorchferryError
+from torchferry.workers import wire
 
 # The samples that PyTorch took, and a line for each one that it did not.
 Recorded = tuple[list[Sample], list[str]]
 Request = tuple[str, str, int | None]
 
 HERE = Path(__file__).parent
-RECORDERS = ("reference/*.py", "written.py", "worker/samples.py", "worker/observe.py")
+RECORDERS = (
+    "reference/*.py",
+    "written.py",
+    "worker/samples.py",
+    "worker/observe.py",
+    "../workers/wire.py",
+)
 
 
 @cache
@@ -69,12 +76,14 @@ def fill(
 
 def read(name: str, dtype: str, limit: int | None = None) -> Recorded:
     with _find(name, dtype, limit).open("rb") as stream:
-        samples, rejected = load(stream)
-    return samples[:limit], rejected
+        stored = wire.read(stream)
+    return [Sample.from_wire(fields) for fields in stored["samples"][:limit]], stored["rejected"]
 
 
 def write(root: Path, name: str, dtype: str, limit: int | None, recorded: Recorded) -> None:
-    _replace(root / _file_name(name, dtype, limit), lambda stream: dump(recorded, stream))
+    samples, rejected = recorded
+    stored = {"samples": [vars(sample) for sample in samples], "rejected": rejected}
+    _replace(root / _file_name(name, dtype, limit), lambda stream: wire.write(stream, stored))
 
 
 def write_index(root: Path, index: dict[str, str]) -> None:

@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 
 from torchferry.conformance.native import rows
-from torchferry.conformance.worker.samples import Array, Sample
+from torchferry.conformance.worker.samples import Sample
+from torchferry.workers.wire import Array
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -95,7 +96,7 @@ def _array(spec: str, default: str, random: np.random.Generator) -> Array:
     shape = [int(size) for size in parsed[2].split(",") if size]
     values = np.asarray(random.uniform(float(parsed[3] or -3), float(parsed[4] or 3), shape))
     if dtype == "bool":
-        return Array.of(values > 0)
+        return Array(values > 0)
     if dtype == "bfloat16":
-        return Array.of((values.astype("float32").view("uint32") & 0xFFFF0000).view("f4"), dtype)
-    return Array.of((values if dtype in FLOATS else np.floor(values)).astype(dtype))
+        return Array((values.astype("float32").view("uint32") & 0xFFFF0000).view("f4"), dtype)
+    return Array((values if dtype in FLOATS else np.floor(values)).astype(dtype))

@@ -18,9 +18,9 @@ from torchferry.targets.npu.recorded import audit_calls
 from torchferry.verification.compare import TOLERANCES, TRAINING_TOLERANCES, Ruler
 from torchferry.verification.inputs import SYNTAX, Inputs
 from torchferry.verification.model import ModelComparison
-from torchferry.verification.process import Tree, Worker
 from torchferry.verification.result import Side, Step, Verification
 from torchferry.verification.script import ScriptComparison
+from torchferry.verification.sides import SideRun, Tree
 from torchferry.verification.verdict import Verdict
 from torchferry.verification.weights import read_weights
 from torchferry.verification.worker.frameworks import FRAMEWORKS
@@ -136,12 +136,12 @@ class _Run:
         linked += [port / name.relative_to(source) for name in linked if source in name.parents]
         workspace = Workspace(self.scratch, source, port, linked)
 
-        def start(side: Side, **changes: int) -> Worker:
+        def start(side: Side, **changes: int) -> SideRun:
             root, redirected = workspace.make(side == "port", arguments)
             job = {"script": script, "arguments": redirected, **changes}
             return self._start(replace(self.trees[side], root=root), job)
 
-        def launch(side: Side, **changes: int) -> Worker:
+        def launch(side: Side, **changes: int) -> SideRun:
             worker = start(side, **changes)
             worker.wait_until_ready()
             return worker
@@ -151,12 +151,12 @@ class _Run:
         ScriptComparison(workers[0], workers[1], launch, ruler, verdict, on_step).run(steps)
         return self._end(verdict, ruler, workers)
 
-    def _start(self, tree: Tree, job: dict[str, Any]) -> Worker:
+    def _start(self, tree: Tree, job: dict[str, Any]) -> SideRun:
         job = {**job, "port_target": self.trees["port"].target}
-        return self.exits.enter_context(Worker(tree, job, self.scratch, self.timeout))
+        return self.exits.enter_context(SideRun(tree, job, self.scratch, self.timeout))
 
     def _begin(
-        self, subject: str, entry: str, table: dict[str, float], workers: list[Worker]
+        self, subject: str, entry: str, table: dict[str, float], workers: list[SideRun]
     ) -> tuple[Verdict, Ruler]:
         result = Verification(subject, self.trees["port"].target or "")
         for worker in workers:
@@ -164,7 +164,7 @@ class _Run:
             result.frameworks[worker.tree.side] = worker.framework
         return Verdict(result, entry), Ruler(table, self.tolerance, result.target)
 
-    def _end(self, verdict: Verdict, ruler: Ruler, workers: list[Worker]) -> Verification:
+    def _end(self, verdict: Verdict, ruler: Ruler, workers: list[SideRun]) -> Verification:
         result = verdict.result
         result.tolerances = ruler.used
         if result.status != "failed":

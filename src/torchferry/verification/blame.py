@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from torchferry.verification.compare import Gap, Ruler, worst
 from torchferry.verification.result import Divergence
 from torchferry.verification.verdict import in_module, located
-from torchferry.verification.worker.wire import Message
+from torchferry.workers.wire import Message
 
 # An error this far above all before it is the start of a fault, even if still within tolerance.
 JUMP = 30

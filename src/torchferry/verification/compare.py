@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from torchferry.verification.result import Divergence, Kind
-from torchferry.verification.worker.wire import Array
+from torchferry.workers.compare import distances, widened
+from torchferry.workers.wire import Array
 
 # Relative to the largest value of the tensor. Integers must be equal.
 TOLERANCES = {"float64": 1e-7, "float32": 1e-4, "float16": 1e-2, "bfloat16": 5e-2}
@@ -101,25 +102,15 @@ class Ruler:
             return form
         assert original is not None and port is not None
         expected, actual = original.values.reshape(-1), port.values.reshape(-1)
-        equal = expected == actual
-        if equal.all():
+        apart = distances(expected, actual)
+        if not apart.any():
             return Gap(tolerance=self.tolerance(original))
-        expected, actual = widened(expected), widened(actual)
-        finite = np.isfinite(expected) & np.isfinite(actual)
-        stray = ~(finite | equal | (np.isnan(expected) & np.isnan(actual)))
-        if stray.any():
-            first = int(stray.argmax())
+        if np.isinf(apart).any():
+            first = int(apart.argmax())
             return Gap(fault=f"holds {actual[first]:g} where PyTorch has {expected[first]:g}")
-        counted = finite & ~(equal & (np.abs(expected) >= MASK_VALUE))
-        expected, actual = expected[counted], actual[counted]
-        distance = size(expected - actual, whole)
-        if not original.inexact:
-            distance = max(distance, float(not equal.all() and not distance))  # Beyond 2**53.
-        return Gap(distance, size(expected, whole), self.tolerance(original))
-
-
-def widened(values: np.ndarray) -> np.ndarray:
-    return values.astype(np.result_type(values.dtype, np.float64))
+        sizes = np.abs(widened(expected))
+        counted = np.isfinite(sizes) & ((apart > 0) | (sizes < MASK_VALUE))
+        return Gap(size(apart, whole), size(sizes[counted], whole), self.tolerance(original))
 
 
 def size(values: np.ndarray, whole: bool) -> float:

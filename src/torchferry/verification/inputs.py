@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from torchferry.errors import TorchferryError
-from torchferry.verification.worker.wire import Array
+from torchferry.workers.wire import Array
 
 SYNTAX = "DTYPE[SIZES], as in 'float32[B,3,32,32]', 'int64[B,T]:0..99' or 'mask=bool[B,T]'"
 NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?"

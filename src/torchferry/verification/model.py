@@ -9,12 +9,12 @@ from torchferry.errors import TorchferryError
 from torchferry.verification import blame, randomness
 from torchferry.verification.compare import Gap, Ruler, names_in, worst
 from torchferry.verification.inputs import Inputs
-from torchferry.verification.process import Breakdown, Worker
 from torchferry.verification.result import Case, Divergence, Layer
+from torchferry.verification.sides import Breakdown, SideRun
 from torchferry.verification.verdict import Verdict, place_of
 from torchferry.verification.weights import randomised
 from torchferry.verification.worker.project import Place
-from torchferry.verification.worker.wire import Array, Message
+from torchferry.workers.wire import Array, Message
 
 Mode = Literal["eval", "train"]
 Gaps = dict[tuple[str, str], Gap]  # By the kind of result and its name.
@@ -47,7 +47,7 @@ class Trial:
 
 class ModelComparison:
     def __init__(
-        self, original: Worker, port: Worker, inputs: Inputs, ruler: Ruler, verdict: Verdict
+        self, original: SideRun, port: SideRun, inputs: Inputs, ruler: Ruler, verdict: Verdict
     ) -> None:
         self.original, self.port = original, port
         self.inputs, self.ruler, self.verdict = inputs, ruler, verdict
@@ -221,7 +221,7 @@ class ModelComparison:
                     gaps[kind, name] = self.ruler.gap(pair[0] or zeros, pair[1] or zeros)
         return gaps
 
-    def _again(self, worker: Worker, trial: Trial, **changes: Any) -> Message:
+    def _again(self, worker: SideRun, trial: Trial, **changes: Any) -> Message:
         return worker.ask("run", **{**trial.request, "again": True, **changes})
 
     def _allow_for_rounding(self, trial: Trial, gaps: Gaps) -> Gaps:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from torchferry.verification.compare import Gap, Ruler, names_in, widened
+from torchferry.verification.compare import Gap, Ruler, names_in
 from torchferry.verification.verdict import describe_place
 from torchferry.verification.worker.project import Place
-from torchferry.verification.worker.wire import Array, Message
+from torchferry.workers.compare import widened
+from torchferry.workers.wire import Array, Message
 
 # In standard errors. Far out, because a model has thousands of tensors and none may be accused.
 SIGNIFICANCE = 8

@@ -10,12 +10,13 @@ import numpy as np
 
 from torchferry.errors import TorchferryError
 from torchferry.verification import blame, randomness
-from torchferry.verification.compare import Gap, Ruler, names_in, size, widened, worst
-from torchferry.verification.process import Breakdown, Worker
+from torchferry.verification.compare import Gap, Ruler, names_in, size, worst
 from torchferry.verification.result import Divergence, Step
+from torchferry.verification.sides import Breakdown, SideRun
 from torchferry.verification.verdict import Verdict, located
 from torchferry.verification.worker.values import PRECISION
-from torchferry.verification.worker.wire import Array, Message
+from torchferry.workers.compare import widened
+from torchferry.workers.wire import Array, Message
 
 LOSS = "<loss>"
 OUTPUTS = "<outputs>"
@@ -32,14 +33,14 @@ ACTIONS = {
     "end": "ended",
 }
 # Starts one more run of a side, with changes to its job.
-Launch = Callable[..., Worker]
+Launch = Callable[..., SideRun]
 
 
 @dataclass
 class Replica:
     """A second run of one side, started only when a difference needs explaining."""
 
-    worker: Worker
+    worker: SideRun
     seen: int = 0
     event: Message | None = None
 
@@ -59,8 +60,8 @@ class Replica:
 class ScriptComparison:
     def __init__(
         self,
-        original: Worker,
-        port: Worker,
+        original: SideRun,
+        port: SideRun,
         launch: Launch,
         ruler: Ruler,
         verdict: Verdict,

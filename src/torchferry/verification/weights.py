@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from torchferry.checkpoints.state import read_state_dict
-from torchferry.verification.worker.wire import Array, Message
+from torchferry.workers.wire import Array, Message
 
 # The spread added to a tensor that starts as a constant; the others get a share of their own.
 CONSTANT_SPREAD = 0.2

@@ -14,7 +14,8 @@ import torch
 from torchferry.conformance import store, written
 from torchferry.conformance.reference import layers, operators
 from torchferry.conformance.reference.record import record
-from torchferry.conformance.worker.samples import Array, Sample
+from torchferry.conformance.worker.samples import Sample
+from torchferry.workers.wire import Array
 
 RESPELLED = ("keyword", "positional", "out")
 
@@ -81,7 +82,7 @@ def _grown(arrays: list[Array]) -> Iterator[list[Array]]:
                 values = np.take(values, range(size + extra), axis, mode="wrap")
             if values.dtype.kind == "f" and np.any(values != np.round(values)):
                 values = values * random.uniform(0.9, 1, values.shape).astype(values.dtype)
-            grown.append(Array.of(values, array.dtype))
+            grown.append(Array(values, array.dtype))
         yield grown
 
 

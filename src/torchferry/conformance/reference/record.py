@@ -8,8 +8,9 @@ import numpy as np
 import torch
 
 from torchferry.conformance.reference.render import OBSERVER
-from torchferry.conformance.worker.compare import TOLERANCES, typical
-from torchferry.conformance.worker.samples import Array, Sample
+from torchferry.conformance.worker.judge import TOLERANCES, typical
+from torchferry.conformance.worker.samples import Sample
+from torchferry.workers.wire import Array
 
 NARROW = ("float32", "float16", "bfloat16")
 # Beyond this share of a typical element, a gap to float64 is a jump (floor, argmax), not rounding.
@@ -62,7 +63,7 @@ def _starting_state(sample: Sample, call: Any, build: Any) -> dict[str, Array]:
 
 
 def _widen(array: Array) -> Array:
-    return Array.of(array.values.astype("float64")) if array.dtype in NARROW else array
+    return Array(array.values.astype("float64")) if array.dtype in NARROW else array
 
 
 def _rounding(sample: Sample, call: Any, build: Any) -> dict[str, float]:

@@ -13,7 +13,8 @@ import torch
 
 from torchferry.conformance import harness
 from torchferry.conformance.worker.observe import Observer
-from torchferry.conformance.worker.samples import Array, Sample
+from torchferry.conformance.worker.samples import Sample
+from torchferry.workers.wire import Array
 
 # `torch.manual_seed` queues work for every absent device, which costs more than most samples.
 OBSERVER = Observer(

@@ -6,7 +6,8 @@ from typing import Any, Callable
 
 import numpy as np
 
-from .samples import Array, Sample
+from ...workers.wire import Array
+from .samples import Sample
 from .unspecified import RULES
 
 
@@ -21,7 +22,7 @@ class Observer:
 
     def read(self, tensor: Any) -> Array:
         values, dtype, shape = self.harness.read(tensor)
-        return Array.of(np.asarray(values).reshape(shape), dtype)
+        return Array(np.array(values).reshape(shape), dtype)
 
     def observe(
         self, sample: Sample, call: Callable[..., Any], build: Any, seed: int | None = None
@@ -88,7 +89,7 @@ class Observer:
                 self._note(item, f"{label}[{key!r}]", seen, outputs)
         elif isinstance(value, (np.ndarray, np.generic)):
             seen[label] = "a NumPy value"
-            seen[f"{label} values"] = Array.of(value)
+            seen[f"{label} values"] = Array(np.array(value))
         elif value is None or type(value) in (bool, int, float, complex, str):
             seen[label] = value
         else:
@@ -108,7 +109,7 @@ class Observer:
             weight = (np.cos(steps + position) + 0.25).reshape(shape)
             wide = dtype in ("float64", "complex128")
             roots.append(output)
-            weights.append(self.tensor(Array.of(weight.astype("float64" if wide else "float32"))))
+            weights.append(self.tensor(Array(weight.astype("float64" if wide else "float32"))))
         return roots, weights
 
     def _backward(self, roots: list[Any], weights: list[Any], leaves: dict[str, Any]) -> None:

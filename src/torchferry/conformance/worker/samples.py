@@ -1,36 +1,13 @@
-"""What a sample is, and how it travels between interpreters with different NumPy versions."""
+"""What a sample is."""
 
 from __future__ import annotations
 
-import pickle
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import Any
 
-import numpy as np
+from ...workers.wire import Array, Message
 
 MATCH, REFUSED, CRASH, WRONG = "match", "refused", "crash", "wrong"
-
-
-@dataclass(frozen=True)
-class Array:
-    """A tensor's content. `storage` is the NumPy dtype, wider where NumPy lacks `dtype`."""
-
-    dtype: str
-    shape: tuple[int, ...]
-    storage: str
-    content: bytes
-
-    @classmethod
-    def of(cls, values: Any, dtype: str = "") -> Array:
-        values = np.asarray(values)
-        return cls(dtype or values.dtype.name, values.shape, values.dtype.name, values.tobytes())
-
-    @property
-    def values(self) -> Any:
-        return np.frombuffer(self.content, self.storage).reshape(self.shape)
-
-    def __str__(self) -> str:
-        return f"{self.dtype}[{','.join(map(str, self.shape))}]"
 
 
 @dataclass
@@ -56,6 +33,12 @@ class Sample:
     expected: dict[str, Any] = field(default_factory=dict)
     rounding: dict[str, float] = field(default_factory=dict)  # Allowed for PyTorch's own error.
 
+    @classmethod
+    def from_wire(cls, fields: Message) -> Sample:
+        """A sample travels as `vars(sample)`, and JSON has no tuples."""
+        tuples = {name: tuple(fields[name]) for name in ("parameters", "tracked", "written")}
+        return cls(**{**fields, **tuples})
+
     def functions(self) -> tuple[str, str]:
         """The source of the call and of the layer's constructor, each without `def name`."""
         annotation = ": torch.Tensor" if self.annotated else ""
@@ -71,22 +54,3 @@ class Sample:
         code = "; ".join(line[7:] if line.startswith("return ") else line for line in lines)
         inputs = (" ".join(map("{}={}".format, self.parameters, call)) for call in self.calls)
         return f"{code}  # {', then '.join(inputs)}".rstrip(" #")
-
-
-class _Reader(pickle.Unpickler):
-    """Admits only the classes above, under whatever name this package was imported."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        classes = {"Array": Array, "Sample": Sample, "complex": complex}
-        if name not in classes:
-            raise pickle.UnpicklingError(f"unexpected class {module}.{name}")
-        return classes[name]
-
-
-def dump(value: Any, stream: IO[bytes]) -> None:
-    pickle.dump(value, stream, protocol=4)
-    stream.flush()
-
-
-def load(stream: IO[bytes]) -> Any:
-    return _Reader(stream).load()

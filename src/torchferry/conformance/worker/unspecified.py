@@ -11,7 +11,8 @@ from typing import Any, Callable, Dict
 
 import numpy as np
 
-from .samples import Array, Sample
+from ...workers.wire import Array
+from .samples import Sample
 
 Seen = Dict[str, Any]
 
@@ -39,7 +40,7 @@ def _forget_values(seen: Seen, sample: Sample) -> None:
 def _keep_old_elements(seen: Seen, sample: Sample) -> None:
     kept = sample.calls[0][0].values.size
     for label in ("result", "a afterwards"):
-        seen[label] = Array.of(seen[label].values.ravel()[:kept], seen[label].dtype)
+        seen[label] = Array(seen[label].values.ravel()[:kept], seen[label].dtype)
 
 
 def _follow_indices(seen: Seen, sample: Sample) -> None:
@@ -54,8 +55,8 @@ def _follow_indices(seen: Seen, sample: Sample) -> None:
     chosen = np.take_along_axis(source, indices, dim)
     if not sample.options.get("sorted", True):
         values, chosen = np.sort(values, dim), np.sort(chosen, dim)
-    seen["result[0]"] = Array.of(values, seen["result[0]"].dtype)
-    seen["result[1]"] = Array.of(chosen, seen["result[0]"].dtype)
+    seen["result[0]"] = Array(values, seen["result[0]"].dtype)
+    seen["result[1]"] = Array(chosen, seen["result[0]"].dtype)
     seen["indices are valid"] = bool(
         (indices >= 0).all() and np.diff(np.sort(indices, dim), axis=dim).all()
     )
@@ -63,14 +64,14 @@ def _follow_indices(seen: Seen, sample: Sample) -> None:
         gradient = seen["a.grad"]
         _, groups = np.unique(source.ravel(), return_inverse=True)
         totals = np.bincount(groups, gradient.values.ravel())
-        seen["a.grad"] = Array.of(totals, gradient.dtype)
+        seen["a.grad"] = Array(totals, gradient.dtype)
 
 
 def _follow_order(seen: Seen, sample: Sample) -> None:
     source, dim = np.atleast_1d(sample.calls[0][0].values), sample.options.get("dim", -1)
     order = np.atleast_1d(seen["result"].values)
-    seen["positions"] = Array.of(np.sort(order, dim))
-    seen["result"] = Array.of(np.take_along_axis(source, order, dim), sample.calls[0][0].dtype)
+    seen["positions"] = Array(np.sort(order, dim))
+    seen["result"] = Array(np.take_along_axis(source, order, dim), sample.calls[0][0].dtype)
 
 
 def _adjoint(matrix: Any) -> Any:
@@ -84,7 +85,7 @@ def _factors(seen: Seen) -> list[Any]:
 
 def _replace(seen: Seen, index: int, values: Any) -> None:
     label = f"result[{index}]"
-    seen[label] = Array.of(values, seen[label].dtype)
+    seen[label] = Array(values, seen[label].dtype)
 
 
 def _svd(seen: Seen, sample: Sample) -> None:
@@ -93,7 +94,7 @@ def _svd(seen: Seen, sample: Sample) -> None:
         right = _adjoint(right)
     rank = values.shape[-1]
     product = (left[..., :rank] * values[..., None, :]) @ _adjoint(right[..., :rank])
-    seen["product of the factors"] = Array.of(product, seen["result[1]"].dtype)
+    seen["product of the factors"] = Array(product, seen["result[1]"].dtype)
     _replace(seen, 0, _adjoint(left) @ left)
     _replace(seen, 2, _adjoint(right) @ right)
 
@@ -101,13 +102,13 @@ def _svd(seen: Seen, sample: Sample) -> None:
 def _eigh(seen: Seen, sample: Sample) -> None:
     values, vectors = _factors(seen)
     product = (vectors * values[..., None, :]) @ _adjoint(vectors)
-    seen["product of the factors"] = Array.of(product, seen["result[0]"].dtype)
+    seen["product of the factors"] = Array(product, seen["result[0]"].dtype)
     _replace(seen, 1, _adjoint(vectors) @ vectors)
 
 
 def _spectrum(array: Array) -> Array:
     values = array.values
-    return Array.of([np.sort(values.real), np.sort(values.imag), np.sort(abs(values))], array.dtype)
+    return Array([np.sort(values.real), np.sort(values.imag), np.sort(abs(values))], array.dtype)
 
 
 def _eig(seen: Seen, sample: Sample) -> None:
@@ -116,7 +117,7 @@ def _eig(seen: Seen, sample: Sample) -> None:
         return
     values, vectors = _factors(seen)
     product = (vectors * values[..., None, :]) @ np.linalg.inv(vectors)
-    seen["product of the factors"] = Array.of(product, seen["result[0]"].dtype)
+    seen["product of the factors"] = Array(product, seen["result[0]"].dtype)
     seen["result[0]"] = _spectrum(seen["result[0]"])
     _replace(seen, 1, np.linalg.norm(vectors, axis=-2))
 
@@ -124,7 +125,7 @@ def _eig(seen: Seen, sample: Sample) -> None:
 def _qr(seen: Seen, sample: Sample) -> None:
     q, r = _factors(seen)
     if q.ndim == r.ndim:  # Mode "r" returns no Q.
-        seen["product of the factors"] = Array.of(q @ r, seen["result[1]"].dtype)
+        seen["product of the factors"] = Array(q @ r, seen["result[1]"].dtype)
         _replace(seen, 0, _adjoint(q) @ q)
     _replace(seen, 1, abs(r))
 

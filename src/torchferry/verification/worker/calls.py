@@ -9,10 +9,10 @@ import threading
 import weakref
 from typing import Any, Callable
 
+from ...workers.wire import Message
 from .frameworks import Framework
 from .project import Project
 from .values import leaves, sketch
-from .wire import Message
 
 # The attribute by which an exception remembers the innermost module that it left.
 RAISED_IN = "torchferry_module"

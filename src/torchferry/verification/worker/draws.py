@@ -8,8 +8,8 @@ from typing import Any, Sequence
 
 import numpy as np
 
+from ...workers.wire import Message
 from .project import Project, frames
-from .wire import Message
 
 USER, INITIALISER, LOADER = range(3)
 UNIFORM, NORMAL = range(2)

@@ -12,9 +12,9 @@ from typing import Any, Callable, Iterator
 
 import numpy as np
 
+from ...workers.wire import Array, Message
 from .draws import SharedDraws
 from .project import Project
-from .wire import Array, Message
 
 # Dtypes that NumPy lacks travel as these.
 WIDER = {"bfloat": "float32", "float8": "float32", "float4": "float32", "complex32": "complex64"}

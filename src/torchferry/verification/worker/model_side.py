@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from ...workers.wire import Array, Message
 from .calls import Calls
 from .session import Session, UsageError
 from .values import as_array, leaves, nudged
-from .wire import Array, Message
 
 SKETCH_SIZE = 262139  # A prime, so that no layout lines up with it.
 CONTAINERS = (dict, collections.OrderedDict, list)
@@ -25,7 +25,7 @@ class ModelSide:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.framework = session.framework
-        self.calls = Calls(session.framework, session.project, session.job["status"])
+        self.calls = Calls(session.framework, session.project, session.file("status"))
         self.calls.sketch_size = SKETCH_SIZE
         self.model: Any = None
         self.archive_names: list[str] = []

@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode, resolve_name
 
+from ...workers.wire import Message
 from .project import Project
-from .wire import Message
 
 SHAPES_KEPT = 3
 # Modules whose frames lie between a call and the mode that sees it.

@@ -6,8 +6,8 @@ import importlib
 import re
 from typing import Any
 
+from ...workers.wire import Message
 from .frameworks import PyTorch
-from .wire import Message
 
 STAND_IN = "a stand-in npu device, backed by the CPU"
 # In the script's arguments, `--device=cuda:0` asks for the device that the port no longer has.

@@ -10,6 +10,7 @@ from typing import Any, Iterable, Iterator, Optional, Tuple
 
 # A path from the project's root, with forward slashes, and a line.
 Place = Optional[Tuple[str, int]]
+TORCHFERRY = os.path.join(os.path.abspath(os.path.join(__file__, "..", "..", "..")), "")
 
 
 def frames() -> Iterator[FrameType]:
@@ -34,7 +35,7 @@ class Project:
             foreign = (
                 filename.startswith("<")
                 or not absolute.startswith(self.root)
-                or absolute.startswith(os.path.dirname(os.path.abspath(__file__)))
+                or absolute.startswith(TORCHFERRY)
                 or parts[0] == self.support
                 or "site-packages" in parts
             )

@@ -12,12 +12,12 @@ from typing import Any, Callable
 
 import numpy as np
 
+from ...workers.wire import Message
 from .calls import Calls
 from .draws import LOADER
 from .frameworks import wrap
 from .session import Session
 from .values import nudged
-from .wire import Message
 
 SKETCH_SIZE = 251  # A prime, so that no layout lines up with it.
 # Between two pauses. Inner calls only help to locate a fault, so the first ones are enough.
@@ -31,7 +31,7 @@ class ScriptSide(Calls):
     """
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session.framework, session.project, session.job["status"])
+        super().__init__(session.framework, session.project, session.file("status"))
         self.session = session
         self.sketch_size = SKETCH_SIZE
         self.built: list[Any] = []

@@ -6,17 +6,16 @@ import os
 import random
 import sys
 import traceback
-from typing import IO
 
 import numpy as np
 
-from . import wire
+from ...workers.channel import Channel
+from ...workers.wire import Message
 from .calls import RAISED_IN
 from .draws import SharedDraws
 from .frameworks import FRAMEWORKS, PyTorch
 from .npu_sides import NpuOriginal, NpuPort
 from .project import Place, Project
-from .wire import Message
 
 
 class UsageError(Exception):
@@ -24,9 +23,9 @@ class UsageError(Exception):
 
 
 class Session:
-    def __init__(self, requests: IO[bytes], replies: IO[bytes]) -> None:
-        self._requests, self._replies = requests, replies
-        self.job = wire.read(requests)
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self.job = channel.job
         self.project = Project(self.job["root"], self.job["support"])
         self.draws = SharedDraws(self.project)
         kind = FRAMEWORKS[self.job["target"]] if self.job["target"] else PyTorch
@@ -34,19 +33,20 @@ class Session:
             kind = NpuPort if self.job["target"] else NpuOriginal
         self.framework = kind(self.job, self.project, self.draws)
 
+    def file(self, name: str) -> str:
+        """The path of a file that torchferry can read even after this process has died."""
+        return os.path.join(self.job["folder"], name)
+
     def send(self, message: Message) -> None:
-        wire.write(self._replies, message)
+        self._channel.send(message)
 
     def receive(self) -> Message:
-        """The next request. The process ends here when there is none, whatever it was running."""
-        try:
-            request = wire.read(self._requests)
-            if request["do"] != "stop":
-                return request
-            sys.stdout.flush()
-            self.send({"findings": self.framework.findings(), "calls": self.framework.calls()})
-        except (EOFError, BrokenPipeError):
-            pass
+        """The next request. The process ends here when told to stop, whatever it was running."""
+        request = self._channel.receive()
+        if request["do"] != "stop":
+            return request
+        sys.stdout.flush()
+        self.send({"findings": self.framework.findings(), "calls": self.framework.calls()})
         os._exit(0)
 
     def seed(self, seed: int, natively: bool = True) -> None:

@@ -9,8 +9,8 @@ from typing import Any, Iterator
 
 import numpy as np
 
+from ...workers.wire import Array
 from .frameworks import Framework
-from .wire import Array
 
 MAX_DEPTH = 8
 # How far `nudged` moves a value, in units of its dtype's precision. Two correct implementations

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .samples import Array, Sample
+from ...workers import compare
+from ...workers.wire import Array
+from .samples import Sample
 from .unspecified import RULES
 
 # Relative, then absolute. The absolute part scales with the typical element, above 1.
@@ -25,9 +27,10 @@ MOMENT_LIMIT = 5.5  # In standard errors.
 def difference(sample: Sample, seen: dict[str, Any], narrowed: bool = False) -> str:
     """An empty string for a match. `narrowed` says that the target warned of using float32."""
     expected, seen = dict(sample.expected), dict(seen)
-    for one, other in ((expected, seen), (seen, expected)):
-        for label in [label for label in one if label.endswith(".grad") and label not in other]:
-            other[label] = Array.of(np.zeros_like(one[label].values), one[label].dtype)
+    # An optimizer skips a weight that has no gradient, and decays one whose gradient is zero.
+    for label in seen:
+        if label.endswith(".grad") and label not in expected:
+            return f"{label} is set, and PyTorch leaves it None"
     for label, value in expected.items():
         if label not in seen:
             return f"{label} is missing"
@@ -56,23 +59,11 @@ def difference(sample: Sample, seen: dict[str, Any], narrowed: bool = False) -> 
 
 def values_differ(actual: Array, wanted: Array, dtypes: list[str], rounding: float = 0.0) -> str:
     """Integers are exact. Floats get the tolerance of the narrowest dtype that took part."""
-    if actual.content == wanted.content:
-        return ""
-    got, want = actual.values, wanted.values
-    if wanted.dtype in TOLERANCES:
-        relative, absolute = max(TOLERANCES.get(dtype, (0, 0)) for dtype in [wanted.dtype, *dtypes])
-        got, want = (x.astype(np.result_type(x.dtype, "float64")) for x in (got, want))
-        absolute = absolute * typical(want) + rounding
-        differs = ~np.isclose(got, want, relative, absolute, equal_nan=True)
-    else:
-        differs = got != want
-    if not differs.any():
-        return ""
-    first = tuple(int(index) for index in np.argwhere(differs)[0]) if want.ndim else ()
-    return (
-        f"has {got[first]:.9g}, not {want[first]:.9g}, at {list(first)}"
-        f" ({differs.sum()} of {want.size} differ)"
-    )
+    if wanted.dtype not in TOLERANCES or actual == wanted:
+        return compare.difference(wanted, actual)
+    relative, absolute = max(TOLERANCES.get(dtype, (0, 0)) for dtype in [wanted.dtype, *dtypes])
+    absolute = absolute * typical(compare.widened(wanted.values)) + rounding
+    return compare.difference(wanted, actual, relative, absolute)
 
 
 def typical(values: Any) -> float:
@@ -82,7 +73,7 @@ def typical(values: Any) -> float:
 
 
 def _array(value: Any) -> Array:
-    return value if isinstance(value, Array) else Array.of(value)
+    return value if isinstance(value, Array) else Array(value)
 
 
 def _kind(value: Any) -> str:

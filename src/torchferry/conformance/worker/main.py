@@ -1,10 +1,8 @@
-"""The target's process: reads batches of samples, and answers with one line for each sample."""
+"""The target's process: reads batches of samples, and answers with one message for each sample."""
 
 from __future__ import annotations
 
-import faulthandler
 import importlib
-import json
 import os
 import runpy
 import sys
@@ -15,11 +13,13 @@ from typing import Any, Callable
 
 import numpy as np
 
-from .compare import difference
+from ...workers.channel import Channel
+from ...workers.wire import Array
 from .devices import start
+from .judge import difference
 from .lone_gradients import variants
 from .observe import Observer
-from .samples import CRASH, MATCH, REFUSED, WRONG, Array, Sample, load
+from .samples import CRASH, MATCH, REFUSED, WRONG, Sample
 from .unspecified import RULES
 
 
@@ -64,40 +64,34 @@ def explain(error: BaseException) -> tuple[str, str]:
 
 
 def check_device(observer: Observer) -> None:
-    observer.read(observer.tensor(Array.of(np.ones(1, "float32"))))
+    observer.read(observer.tensor(Array(np.ones(1, "float32"))))
 
 
-def main(target: str, device: str, timeout: str, *flags: str) -> None:
-    # Frameworks print from C++, so answers need a descriptor of their own.
-    answers = os.fdopen(os.dup(1), "w", buffering=1)
-    os.dup2(2, 1)
+def serve(channel: Channel) -> None:
+    job = channel.job
+    sys.path.insert(0, os.getcwd())
     np.seterr(all="ignore")
     for blocked in ("torch", "torchferry"):
         sys.modules[blocked] = None  # type: ignore[assignment]
-    version = start(target, device)
+    version = start(job["target"], job["device"])
     observer = Observer(importlib.import_module("harness"))
     check_device(observer)
-    print(json.dumps(version), file=answers)
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        path, tasks = load(sys.stdin.buffer)
+    channel.report_stacks()
+    channel.send({"version": version})
+    while True:
+        batch = channel.receive()
         functions: dict[str, Any] = {}
-        for sample, call, build in tasks:
-            faulthandler.dump_traceback_later(float(timeout), exit=True)
+        for fields, call, build in batch["tasks"]:
             try:
-                functions = functions or runpy.run_path(path)
-                task = (observer, sample, functions[call], functions.get(build))
+                functions = functions or runpy.run_path(batch["path"])
+                task = (observer, Sample.from_wire(fields), functions[call], functions.get(build))
                 found = judge(*task)
-                if not found and "lone-gradients" in flags:
+                if not found and job["lone_gradients"]:
                     found = judge_each_gradient(*task)
-                answer = (WRONG if found else MATCH, found)
+                outcome, detail = WRONG if found else MATCH, found
             except Exception as error:
-                answer = explain(error)
+                outcome, detail = explain(error)
                 # MindSpore reports a failed kernel again at the next operation.
                 with suppress(Exception):
                     check_device(observer)
-            print(json.dumps(answer), file=answers)
-        faulthandler.cancel_dump_traceback_later()
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+            channel.send({"outcome": outcome, "detail": detail})
