@@ -1,14 +1,14 @@
 """When a kernel is used. The decompositions take what is left, and word the errors."""
 
 import functools
-from typing import Any, Callable
+from typing import Any, Callable, List, Optional
 
 import mindspore as ms
 
 from ..arithmetic import may_have_nan
 from ..coverage import any_dtype
 from ..fallbacks.devices import current_device
-from ..private import grad_enabled, static_shape
+from ..private import address_of, grad_enabled, static_shape
 from ..tensors import _fills_its_memory, dtype, requires_grad
 
 _SINGLE_OR_HALF = {id(ms.float32), id(ms.float16), id(ms.bfloat16)}
@@ -41,9 +41,16 @@ def without_nan(function: Callable[..., Any]) -> Callable[..., Any]:
     return run
 
 
-def is_writable(*tensors: Any) -> bool:
-    """For kernels that update Parameters. That they write into a tensor is known of the CPU."""
-    return current_device() == "CPU" and all(map(_fills_its_memory, tensors))
+def for_writing(*tensors: Any) -> Optional[List[Any]]:
+    """Plain tensors over the same memory, for a kernel that updates its inputs, or None.
+
+    Given the result of a reshape, such a kernel updates a copy, and nothing tells that result from
+    any other tensor. That the kernels write into a plain tensor is known only of the CPU.
+    """
+    if current_device() != "CPU" or not all(map(_fills_its_memory, tensors)):
+        return None
+    plain = [ms.Tensor.from_numpy(x.asnumpy()) for x in tensors]
+    return plain if list(map(address_of, plain)) == list(map(address_of, tensors)) else None
 
 
 def is_differentiated(x: Any) -> bool:

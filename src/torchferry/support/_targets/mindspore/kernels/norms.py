@@ -10,7 +10,7 @@ from ..launching import op
 from ..movement import reshape
 from ..private import static_shape
 from ..tensors import detach, dtype, full, is_traced, ndim, shape
-from ._guards import in_float32, is_writable
+from ._guards import for_writing, in_float32
 from ._second_order import differentiable_twice, with_second_derivative
 
 
@@ -60,9 +60,10 @@ def batch_norm_tracking(
     # Each momentum needs a kernel of its own, and a cumulative average has a new one every step.
     if not (0 < eps <= 1 and 0 < momentum <= 1 and round(momentum, 4) == momentum):
         return NotImplemented
-    if ndim(mean) != 1 or ndim(variance) != 1 or not is_writable(mean, variance):
+    statistics = for_writing(mean, variance) if ndim(mean) == ndim(variance) == 1 else None
+    if statistics is None:
         return NotImplemented
-    result = _normalise_batch(x, weight, bias, eps, detach(mean), detach(variance), momentum)
+    result = _normalise_batch(x, weight, bias, eps, *statistics, momentum)
     return with_second_derivative(result, batch_norm_training.decomposition, (x, weight, bias, eps))
 
 

@@ -6,11 +6,12 @@ import mindspore as ms
 
 from ..launching import op
 from ..tensors import compact
-from ._guards import is_writable
+from ._guards import for_writing
 
 
 def fused_adam(written: Any, grad: Any, rate: float, betas: Any, eps: float, shrink: float) -> Any:
-    if not is_writable(*written):
+    written = for_writing(*written)
+    if written is None:
         return NotImplemented
     op("AdamWeightDecay")(*written, float(rate), *betas, float(eps), shrink / rate, compact(grad))
     return True
@@ -18,10 +19,11 @@ def fused_adam(written: Any, grad: Any, rate: float, betas: Any, eps: float, shr
 
 def fused_sgd(parameter: Any, velocity: Any, grad: Any, options: Any) -> Any:
     # The kernel takes `use_nesterov`, and ignores it.
-    if velocity is None or options.nesterov or not is_writable(parameter, velocity):
+    written = None if velocity is None or options.nesterov else for_writing(parameter, velocity)
+    if written is None:
         return NotImplemented
     grad = grad + parameter * options.weight_decay if options.weight_decay else compact(grad)
-    op("ApplyMomentum")(parameter, velocity, float(options.lr), grad, float(options.momentum))
+    op("ApplyMomentum")(*written, float(options.lr), grad, float(options.momentum))
     return True
 
 
