@@ -3,12 +3,14 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from torchferry.codes import about_file
 from torchferry.errors import TorchferryError
 from torchferry.findings import Finding
+from torchferry.libraries import carrying
+from torchferry.libraries.uses import WithinProject
 from torchferry.manifest import FILE_NAME, Manifest
 from torchferry.rewrite.file import FileConverter
 from torchferry.rewrite.header import SUPPORT_NAME
@@ -46,6 +48,7 @@ class Conversion:
     files: int
     changed: tuple[str, ...]
     diff: str = ""
+    libraries: tuple[carrying.Carried, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -67,6 +70,9 @@ def check(
     torch_version: str | None = None,
     table: str | os.PathLike[str] | None = None,
     exclude: Iterable[str] = (),
+    source_python: str | os.PathLike[str] | None = None,
+    leave: Iterable[str] = (),
+    carry: Iterable[str] = (),
     progress: Progress | None = None,
 ) -> Conversion:
     """Say what `convert` would do with a file or a tree, and write nothing.
@@ -74,7 +80,9 @@ def check(
     An option left as None comes from `[tool.torchferry]`. `progress` is called with the number of
     files done and the total.
     """
-    given = Given(to, device, dynamic_shapes, chip, torch_version, table, exclude)
+    given = Given(
+        to, device, dynamic_shapes, chip, torch_version, table, exclude, source_python, leave, carry
+    )
     return _run(_input(path), given, None, progress)
 
 
@@ -91,6 +99,9 @@ def convert(
     torch_version: str | None = None,
     table: str | os.PathLike[str] | None = None,
     exclude: Iterable[str] = (),
+    source_python: str | os.PathLike[str] | None = None,
+    leave: Iterable[str] = (),
+    carry: Iterable[str] = (),
     progress: Progress | None = None,
 ) -> Conversion:
     """Port a file or a tree into the folder `output`. Options are those of `check`.
@@ -106,7 +117,9 @@ def convert(
         raise TorchferryError(f"the output folder {output} holds the input; choose another folder")
     if folder and folder.is_relative_to(source) and _is_foreign(folder):
         raise TorchferryError(f"{output} is a part of the input; choose a new or empty folder")
-    given = Given(to, device, dynamic_shapes, chip, torch_version, table, exclude)
+    given = Given(
+        to, device, dynamic_shapes, chip, torch_version, table, exclude, source_python, leave, carry
+    )
     return _run(source, given, folder, progress, diff, force)
 
 
@@ -155,7 +168,9 @@ def _run(
     if source.is_file() and any(entry.kind in ("data", "link") for entry in tree.entries):
         raise TorchferryError(f"{source} is neither a Python file nor a notebook")
     output = Output(folder, force) if folder and not wants_diff else None
-    job = Job.prepare(tree, options, output, wants_diff)
+    job, selection = Job.prepare(tree, options, output, wants_diff)
+    job = replace(job, libraries=WithinProject(selection))
+    libraries, pins = carrying.listed(selection), output.pins if output else {}
     findings, changed, diffs = tree.findings, [], []
     sites: Counter[tuple[str, Outcome]] = Counter()
     written: dict[str, Written] = {}
@@ -171,14 +186,20 @@ def _run(
                 written[done.path] = done.written
             if progress:
                 progress(count, len(tree.entries))
-        if output and needs_support:
+        if output:
+            libraries, about_libraries = carrying.write(
+                selection, target.name, job.package, job.package, output, written, force, progress
+            )
+            findings += about_libraries
+            pins = {each.name: each.version for each in libraries}
+        if output and (needs_support or libraries):
             package = job.package
             _write_support(output, target.name, package, written)
         is_complete = True
     finally:
         if output and (written or is_complete):
             digests = {path: each.digest for path, each in written.items()}
-            output.finish(Manifest(target.name, package, digests, options.chip), is_complete)
+            output.finish(Manifest(target.name, package, digests, options.chip, pins), is_complete)
     message = "The output's copy holds changes of yours and was kept. Pass --force to overwrite it."
     findings = [
         each for each in target.review(findings, options) if each.code not in options.ignore
@@ -196,4 +217,5 @@ def _run(
         files=sum(entry.kind in ("python", "notebook") for entry in tree.entries),
         changed=tuple(changed),
         diff="".join(diffs),
+        libraries=libraries,
     )

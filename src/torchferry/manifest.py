@@ -1,7 +1,7 @@
 """`torchferry.json`: what `convert` wrote into an output folder, and for which target."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from torchferry.errors import TorchferryError
@@ -19,6 +19,8 @@ class Manifest:
     support: str | None
     files: dict[str, str]
     chip: str | None = None
+    # The carried libraries' names, to their versions.
+    libraries: dict[str, str] = field(default_factory=dict)
 
     def to_bytes(self) -> bytes:
         content = {
@@ -26,6 +28,7 @@ class Manifest:
             "target": self.target,
             "support": self.support,
             "chip": self.chip,
+            "libraries": self.libraries,
             "files": dict(sorted(self.files.items())),
         }
         return json.dumps(content, indent=1).encode() + b"\n"
@@ -39,7 +42,11 @@ def read_manifest(folder: Path) -> Manifest:
         if content["version"] > VERSION:
             raise TorchferryError(f"{file} was written by a newer torchferry; upgrade torchferry")
         manifest = Manifest(
-            content["target"], content["support"], content["files"], content.get("chip")
+            content["target"],
+            content["support"],
+            content["files"],
+            content.get("chip"),
+            dict(content.get("libraries", {})),
         )
         paths = [PurePosixPath(name) for name, _ in manifest.files.items()]
     except (FileNotFoundError, NotADirectoryError):

@@ -24,6 +24,9 @@ _TYPES = {
     "table": str,
     "exclude": list,
     "ignore": list,
+    "source-python": str,
+    "leave": list,
+    "carry": list,
 }
 _TYPE_NAMES = {str: "a quoted string", bool: "true or false", list: "a list of quoted strings"}
 
@@ -40,6 +43,9 @@ class Options:
     table: str | None = None
     exclude: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+    source_python: str | None = None
+    leave: tuple[str, ...] = ()
+    carry: tuple[str, ...] = ()
 
 
 class Given(NamedTuple):
@@ -52,6 +58,9 @@ class Given(NamedTuple):
     torch_version: str | None
     table: str | os.PathLike[str] | None
     exclude: Iterable[str]
+    source_python: str | os.PathLike[str] | None = None
+    leave: Iterable[str] = ()
+    carry: Iterable[str] = ()
 
 
 def load_options(source: Path, given: Given) -> tuple[Options, Path]:
@@ -60,6 +69,8 @@ def load_options(source: Path, given: Given) -> tuple[Options, Path]:
     values, home = _nearest_settings(folder)
     if "table" in values:
         values["table"] = str(home / values["table"])
+    if "/" in values.get("source-python", ""):  # A bare name is looked for on the PATH.
+        values["source-python"] = str(home / values["source-python"])
     for name, value in given._asdict().items():
         value = os.fspath(value) if isinstance(value, os.PathLike) else value
         key = name.replace("_", "-")

@@ -29,6 +29,15 @@ _OPTIONS = (
     click.option("--table", metavar="FILE", help="Measurements from `torchferry probe`."),
     click.option("--exclude", metavar="GLOB", multiple=True, help="Leave paths out. Repeats."),
     click.option(
+        "--source-python",
+        metavar="PATH",
+        help="The interpreter that runs the original. Its libraries are read.",
+    ),
+    click.option("--leave", metavar="LIBRARY", multiple=True, help="Do not carry it. Repeats."),
+    click.option(
+        "--carry", metavar="LIBRARY", multiple=True, help="Carry it, imported or not. Repeats."
+    ),
+    click.option(
         "--format", "style", type=click.Choice(FORMATS), default="text", help="The report's form."
     ),
 )
@@ -48,6 +57,9 @@ def progress_bar() -> Iterator[Progress]:
 
         def advance(done: int, total: int) -> None:
             nonlocal bar
+            if done == 1:  # The project and each library that is converted have a bar each.
+                stack.close()
+                bar = None
             if total >= _MANY_FILES and sys.stderr.isatty():
                 bar = bar or stack.enter_context(
                     click.progressbar(length=total, file=sys.stderr, show_pos=True)

@@ -18,5 +18,6 @@ def render(result: Conversion) -> str:
         "changed": result.changed,
         "sites": {"direct": total.direct, "support": total.support, "manual": total.manual},
         "usage": [asdict(usage) for usage in result.usage],
+        "libraries": [asdict(library) for library in result.libraries],
     }
     return json.dumps(content | ({"diff": result.diff} if result.diff else {}), indent=1)

@@ -59,6 +59,10 @@ def _summary(result: Conversion) -> Iterator[str]:
     total, title = result.total, load_target(result.target).title
     levels = Counter(finding.severity for finding in result.findings)
     tally = ", ".join(_plural(levels[level], level) for level in ("error", "warning", "note"))
+    for library in result.libraries:
+        gaps = library.unsupported
+        tail = f"; {_plural(gaps, 'site')} in it would raise if reached" if gaps else ""
+        yield f"Carries {library.name} {library.version}{tail}."
     yield f"{_plural(result.files, 'file')} read, {len(result.changed)} with edits: {tally}."
     yield (
         f"Sites: {total.direct} plain {title}, {total.support} through support code,"

@@ -83,7 +83,7 @@ class FileConverter:
         target = load_target(self.options.to)
         try:
             module = Module(self.path, source, ("torch", *target.roots), self.origin)
-            plan = Plan(module, self.around.package)
+            plan = Plan(module, self.around.package, self.around.needs_locator)
             if target.framework:
                 self._port(Port(module, plan, target, self.around))
             for audit in target.audits:
@@ -105,4 +105,5 @@ class FileConverter:
                 " on the target. If tensors reach it, add the comment `# torchferry: tensors`."
             )
             port.plan.report(call, "untraced-tensors", f"torch.Tensor.{call.attr}", message)
+        self.around.libraries.rewrite(port)
         Imports(port, names).rewrite()

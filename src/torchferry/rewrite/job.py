@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 from torchferry.codes import about_file
 from torchferry.errors import TorchferryError
+from torchferry.libraries.selection import Selection, select
 from torchferry.rewrite.file import Converted, FileConverter
 from torchferry.rewrite.header import SUPPORT_NAME
 from torchferry.rewrite.output import Output, Written
-from torchferry.rewrite.port import Surroundings
+from torchferry.rewrite.port import Libraries, Surroundings
 from torchferry.scan.project import Outline, Project, outline
 from torchferry.scan.source import MAX_BYTES, SourceError, decode, too_large
 from torchferry.scan.tree import Entry, Tree, unreadable
@@ -44,20 +45,40 @@ class Job:
     package: str
     output: Output | None
     wants_diff: bool
+    libraries: Libraries = Libraries()
+    is_library: bool = False
 
     @classmethod
     def prepare(
         cls, tree: Tree, options: Options, output: Output | None, wants_diff: bool
-    ) -> "Job":
+    ) -> tuple["Job", Selection]:
         code = [entry for entry in tree.entries if entry.kind in ("python", "notebook")]
         outlines = {entry.path: _outline(tree.root, entry) for entry in code}
         own_name = tree.root.name if "__init__.py" in outlines else ""
         project = Project(outlines, partial(_read, tree.root), TORCH_LIBRARIES, own_name)
+        selection = select(options, outlines, project.owns, partial(_read, tree.root))
+        if selection.modules.keys() - TORCH_LIBRARIES:
+            known = {*TORCH_LIBRARIES, *selection.modules}
+            project = Project(outlines, partial(_read, tree.root), known, own_name)
         taken = {entry.path.partition("/")[0].casefold() for entry in tree.entries}
         package = SUPPORT_NAME
         while package in taken or project.has_module(package):
             package += "_"
-        return cls(tree.root, options, project, package, output, wants_diff)
+        return cls(tree.root, options, project, package, output, wants_diff), selection
+
+    @classmethod
+    def for_library(
+        cls,
+        root: Path,
+        entries: list[Entry],
+        options: Options,
+        package: str,
+        output: Output | None,
+        libraries: Libraries,
+    ) -> "Job":
+        outlines = {each.path: _outline(root, each) for each in entries if each.kind == "python"}
+        project = Project(outlines, partial(_read, root), TORCH_LIBRARIES)
+        return cls(root, options, project, package, output, False, libraries, is_library=True)
 
     def run(self, entries: list[Entry]) -> Iterator[Done]:
         size = sum(entry.size for entry in entries if entry.kind == "python")
@@ -121,6 +142,8 @@ class Job:
             lends_torch=path in project.lends_torch,
             is_imported=path in project.imported_by_others or path.endswith("__init__.py"),
             owns=project.owns,
+            libraries=self.libraries,
+            needs_locator=not self.is_library,
         )
         converter = FileConverter(path, self.options, around, partial(project.origin, path))
         if entry.kind == "notebook":

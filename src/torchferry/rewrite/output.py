@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,9 +29,11 @@ class Output:
         self._force = force
         self._folders: set[Path] = set()
         self._earlier: dict[str, str] = {}
+        self.pins: dict[str, str] = {}
         try:
             if (folder / FILE_NAME).exists():
-                self._earlier = read_manifest(folder).files
+                earlier = read_manifest(folder)
+                self._earlier, self.pins = earlier.files, earlier.libraries
         except TorchferryError:
             if not force:
                 raise
@@ -77,7 +80,7 @@ class Output:
                 with contextlib.suppress(OSError):
                     for parent in file.relative_to(self.folder).parents[:-1]:
                         (self.folder / parent).rmdir()
-        content = Manifest(manifest.target, manifest.support, files, manifest.chip).to_bytes()
+        content = replace(manifest, files=files).to_bytes()
         _replace(self._prepare(FILE_NAME), [content], 0o644)
 
     def _is_users(self, path: str, present: str) -> bool:

@@ -30,7 +30,10 @@ class _Edit(NamedTuple):
 class Plan:
     """Offsets are into `module.source.data`. Wrapping nests; replacements must not overlap."""
 
-    def __init__(self, module: Module, package: str = SUPPORT_NAME) -> None:
+    def __init__(
+        self, module: Module, package: str = SUPPORT_NAME, needs_locator: bool = True
+    ) -> None:
+        self._needs_locator = needs_locator
         self.package = package
         self.needs_support = False
         self.findings: list[Finding] = []
@@ -79,7 +82,8 @@ class Plan:
     def import_support(self, *statements: str) -> None:
         """Open the file with the line that finds `package`, then `statements`. Call it once."""
         self.needs_support = True
-        offset, text = header(self._module, [locator(self._module, self.package), *statements])
+        finds = [locator(self._module, self.package)] if self._needs_locator else []
+        offset, text = header(self._module, [*finds, *statements])
         self._edits.append(_Edit(offset, _INSERT, -1, offset, text))
 
     def replace(self, node: Located, text: str) -> None:

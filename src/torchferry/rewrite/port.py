@@ -13,6 +13,20 @@ from torchferry.targets.libraries import library_of
 from torchferry.targets.support_index import Found, support_index
 
 
+class Libraries:
+    """What other libraries mean for a file, if none is carried. See torchferry.libraries."""
+
+    def foreign(self, dotted: str) -> str | None:
+        """The library of an imported name, if it needs PyTorch and is not in the port."""
+        return library_of(dotted)
+
+    def next_step(self, library: str) -> str | None:
+        return None
+
+    def rewrite(self, port: "Port") -> None:
+        """Add the edits and findings that are about libraries."""
+
+
 @dataclass(frozen=True)
 class Surroundings:
     """What the rest of the project means for one file."""
@@ -23,6 +37,9 @@ class Surroundings:
     lends_torch: bool = False
     is_imported: bool = False
     owns: Callable[[str], bool] = lambda name: False
+    libraries: Libraries = Libraries()
+    # False for a file that is only ever imported after the support package.
+    needs_locator: bool = True
 
 
 class Port:
@@ -65,7 +82,7 @@ class Port:
         return f"{self.support(node)}.{maker}({', '.join(arguments)})"
 
     def foreign_library(self, dotted: str) -> str | None:
-        library = library_of(dotted)
+        library = self.around.libraries.foreign(dotted)
         return None if library is None or self.around.owns(library) else library
 
     def explain(self, api: str, found: Found | None = None) -> str:
@@ -77,7 +94,8 @@ class Port:
 
     def explain_library(self, library: str) -> str:
         step = (
-            self._next_step(library)
+            self.around.libraries.next_step(library)
+            or self._next_step(library)
             or "Copy the code that you use into the project, or replace it."
         )
         return f"{library} needs PyTorch, so it cannot run on {self.target.title}. {step}"

@@ -5,7 +5,7 @@ This package is written by torchferry, and needs only that framework and NumPy.
 
 import importlib as _importlib
 
-from . import _backend
+from . import _backend, _libraries
 from ._core.devices import device
 from ._core.draws import Generator, default_generator
 from ._core.errors import UnsupportedError, missing_import, unsupported, unsupported_decorator
@@ -106,3 +106,4 @@ __version__ = "2.13.0"
 _importlib.import_module(_backend.TARGET_PACKAGE + ".patches").install()
 _adopt_launcher()
 _seal(globals())
+_libraries.activate()

@@ -18,4 +18,5 @@ UNSUPPORTED = {
         )
     },
     **dict.fromkeys(("torch.fft", "torch.stft", "torch.istft", "torch.distributed"), _NO_KERNEL),
+    "torch.utils.tensorboard": "libraries are not carried to Paddle 1.8; log with VisualDL",
 }

@@ -1,0 +1,1 @@
+"""Finds the installed libraries that need PyTorch, and converts them along with the project."""
