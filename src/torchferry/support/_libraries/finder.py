@@ -1,6 +1,7 @@
 """Makes the carried libraries import under their usual names, ahead of any installed copy."""
 
 import importlib
+import importlib.util
 import json
 import os
 import pkgutil
@@ -8,8 +9,6 @@ import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any, Callable, Dict, Iterable, Optional, Set
-
-from . import recipes
 
 RUNTIME = __name__.rsplit(".", 2)[0]
 _FOLDER = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "libraries")
@@ -84,6 +83,5 @@ class _Patching:
 
 
 def _patches(library: str) -> Dict[str, Callable[[ModuleType], None]]:
-    if library not in recipes.LIBRARIES:
-        return {}
-    return importlib.import_module(f"{recipes.__name__}.{library}").PATCHES
+    recipe = f"{__package__}.recipes.{library}"
+    return importlib.import_module(recipe).PATCHES if importlib.util.find_spec(recipe) else {}
