@@ -35,7 +35,7 @@ def run_script(script, *arguments, cwd=None, python=sys.executable):
     return _run(python, "script", script, *arguments, cwd=cwd)
 
 
-def run_both(cases, target="paddle", prelude=PRELUDE, python=sys.executable):
+def run_both(cases, target="paddle", prelude=PRELUDE, python=sys.executable, source_python=None):
     """Run named snippets on both sides, in one process each. A snippet sets `result`.
 
     Returns {name: (expected, actual)}. Tensors come back as arrays, tuples as lists, and an
@@ -46,10 +46,10 @@ def run_both(cases, target="paddle", prelude=PRELUDE, python=sys.executable):
         files = [f"case_{index}.py" for index in range(len(cases))]
         texts = (prelude + textwrap.dedent(code) for code in cases.values())
         write_tree(source, {file: text.encode() for file, text in zip(files, texts, strict=True)})
-        torchferry.convert(source, to=target, output=out)
+        torchferry.convert(source, to=target, output=out, source_python=source_python)
         sides = []
         for interpreter, mode, folder in (
-            (sys.executable, "original", source),
+            (source_python or sys.executable, "original", source),
             (python, "port", out),
         ):
             _run(interpreter, mode, folder, json.dumps(files))
