@@ -142,6 +142,7 @@ class Job:
             lends_torch=path in project.lends_torch,
             is_imported=path in project.imported_by_others or path.endswith("__init__.py"),
             owns=project.owns,
+            has_text=project.has_text,
             libraries=self.libraries,
             needs_locator=not self.is_library,
         )

@@ -2,6 +2,7 @@
 
 import ast
 
+from torchferry.rewrite.operators import found_in_context
 from torchferry.rewrite.port import Port
 from torchferry.scan.module import Use
 from torchferry.scan.scopes import Binding
@@ -13,6 +14,7 @@ _TENSOR_CLASSES = {
     "torch.nn.Parameter",
     "torch.nn.parameter.Parameter",
 }
+_SWITCHES = ("torch.backends", "torch._dynamo.config")
 
 
 class Names:
@@ -59,7 +61,7 @@ class Names:
 
     def _rewrite(self, use: Use) -> None:
         port = self._port
-        found, parts = port.index.find(use.name), use.name.split(".")
+        found, parts = found_in_context(port, use), use.name.split(".")
         port.claimed.update(use.chain)
         if use.through_assignment and found.covers <= use.bound:
             return  # The assignment is the site.
@@ -179,7 +181,7 @@ class Names:
 
     def _report_patch(self, use: Use) -> None:
         store = self._module.parents[use.node]
-        if not isinstance(store, ast.Attribute) or use.name.startswith("torch.backends"):
+        if not isinstance(store, ast.Attribute) or use.name.startswith(_SWITCHES):
             return
         api = f"{use.name}.{store.attr}"
         self._port.claimed.add(store)

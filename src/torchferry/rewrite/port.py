@@ -37,6 +37,8 @@ class Surroundings:
     lends_torch: bool = False
     is_imported: bool = False
     owns: Callable[[str], bool] = lambda name: False
+    # Whether a regular expression matches in any of the project's Python files.
+    has_text: Callable[[str], bool] = lambda pattern: False
     libraries: Libraries = Libraries()
     # False for a file that is only ever imported after the support package.
     needs_locator: bool = True

@@ -81,6 +81,7 @@ class Project:
         self._outlines = outlines
         self._read = read
         self._package = package
+        self._has_text: dict[str, bool] = {}
         self._exports: dict[str, dict[str, str]] = {}
         self._found: dict[tuple[str, str], list[str]] = {}
         self._by_name: dict[str, list[tuple[str, str]]] = {}
@@ -106,6 +107,12 @@ class Project:
             for each in self._outlines.values()
             for imported in each.imports
         )
+
+    def has_text(self, pattern: str) -> bool:
+        if pattern not in self._has_text:
+            texts = (self._read(path) for path, found in self._outlines.items() if found.imports)
+            self._has_text[pattern] = any(re.search(pattern.encode(), text) for text in texts)
+        return self._has_text[pattern]
 
     def owns(self, name: str) -> bool:
         """Whether `import name` finds the project's own code rather than a library."""

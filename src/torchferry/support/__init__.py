@@ -16,6 +16,16 @@ from ._core.results import Size
 from ._core.second_order import expect_second_derivatives
 from ._ops.arithmetic import *
 from ._ops.bessel import *
+from ._ops.checks import *
+from ._ops.checks import (
+    _assert_async,
+    _check,
+    _check_is_size,
+    _check_tensor_all,
+    _check_tensor_all_with,
+    _check_value,
+    _check_with,
+)
 from ._ops.closeness import *
 from ._ops.comparison import *
 from ._ops.complexes import *
@@ -29,11 +39,14 @@ from ._ops.exponentials import *
 from ._ops.gamma import *
 from ._ops.gathering import *
 from ._ops.gaussian import *
+from ._ops.internal import _aminmax, _sample_dirichlet, _shape_as_tensor, _softmax_backward_data
+from ._ops.introspection import *
 from ._ops.joining import *
 from ._ops.layer_operators import *
 from ._ops.layers import *
 from ._ops.matrices import *
 from ._ops.moments import *
+from ._ops.named_dtypes import *
 from ._ops.norms import *
 from ._ops.overwriting import *
 from ._ops.pointwise import *
@@ -76,7 +89,10 @@ from .amp.grad_scaler import (
     _amp_foreach_non_finite_check_and_unscale_,
     _amp_update_scale_,
 )
+from .cuda.memory import OutOfMemoryError
+from .cuda.streams import Event, Stream
 from .serialization import load, save
+from .storage import ByteStorage, FloatStorage, TypedStorage, UntypedStorage, frombuffer, is_storage
 
 # fmt: off
 from ._ops.foreach import (  # isort: skip

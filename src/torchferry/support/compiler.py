@@ -1,5 +1,6 @@
 """`torch.compiler`. Nothing is compiled, so there is nothing to steer."""
 
+import contextlib as _contextlib
 from typing import Any, Callable, Optional
 
 from ._ops.runtime import compile  # noqa: F401
@@ -11,6 +12,24 @@ def disable(fn: Optional[Callable[..., Any]] = None, recursive: bool = True, **o
 
 def allow_in_graph(fn: Any) -> Any:
     return fn
+
+
+assume_constant_result = allow_in_graph
+
+
+def _hint(*args: Any, **options: Any) -> None:
+    """Tells the compiler of a shape, an address or a boundary, or empties its caches."""
+
+
+reset = _hint
+cudagraph_mark_step_begin = _hint
+
+
+class set_stance(_contextlib.ContextDecorator):
+    def __init__(self, stance: str = "default", **options: Any) -> None:
+        self.stance = stance
+
+    __enter__ = __exit__ = _hint
 
 
 def is_compiling() -> bool:

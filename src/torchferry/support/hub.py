@@ -5,17 +5,22 @@ import os
 import re
 import sys
 from typing import Any, List, Optional
-from urllib.parse import urlsplit
+from urllib.parse import urlparse
 
 from ._files.writing import replacing as _replacing
 from .serialization import load as _load
 
+HASH_REGEX = re.compile(r"-([a-f0-9]*)\.")
 _chosen_folder: List[str] = []
 
 
-def get_dir() -> str:
+def _get_torch_home() -> str:
     cache = os.path.join(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "torch")
-    usual = os.path.join(os.environ.get("TORCH_HOME", cache), "hub")
+    return os.path.expanduser(os.environ.get("TORCH_HOME", cache))
+
+
+def get_dir() -> str:
+    usual = os.path.join(_get_torch_home(), "hub")
     return os.path.expanduser(_chosen_folder[0] if _chosen_folder else usual)
 
 
@@ -55,10 +60,10 @@ def load_state_dict_from_url(
     weights_only: bool = False,
 ) -> Any:
     folder = os.path.join(get_dir(), "checkpoints") if model_dir is None else model_dir
-    name = file_name or os.path.basename(urlsplit(url).path)
+    name = file_name or os.path.basename(urlparse(url).path)
     path = os.path.join(folder, name)
     if not os.path.exists(path):
         os.makedirs(folder, exist_ok=True)
-        prefix = re.search(r"-([a-f0-9]*)\.", name) if check_hash else None
+        prefix = HASH_REGEX.search(name) if check_hash else None
         download_url_to_file(url, path, prefix[1] if prefix else None, progress)
     return _load(path, map_location, weights_only=weights_only)

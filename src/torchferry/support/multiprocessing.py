@@ -10,6 +10,10 @@ Queue, SimpleQueue, Value = _standard.Queue, _standard.SimpleQueue, _standard.Va
 cpu_count, current_process = _standard.cpu_count, _standard.current_process
 freeze_support, get_context = _standard.freeze_support, _standard.get_context
 get_start_method, set_start_method = _standard.get_start_method, _standard.set_start_method
+get_all_start_methods = _standard.get_all_start_methods
+active_children = _standard.active_children
+Condition, JoinableQueue = _standard.Condition, _standard.JoinableQueue
+RLock, Semaphore = _standard.RLock, _standard.Semaphore
 _strategy = ["file_descriptor"]
 
 

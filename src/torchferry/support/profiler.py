@@ -2,4 +2,8 @@
 
 from .autograd.profiler import record_function
 
-__all__ = ["record_function"]
+__all__ = ["kineto_available", "record_function"]
+
+
+def kineto_available() -> bool:
+    return False

@@ -8,7 +8,7 @@ from .. import _backend as B
 from .._core import devices
 
 _threads = {"intra": int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1), "inter": 1}
-_switches = {"deterministic": False, "matmul_precision": "highest"}
+_switches = {"deterministic": False, "warn_only": False, "matmul_precision": "highest"}
 
 
 def set_num_threads(num: int) -> None:
@@ -34,13 +34,21 @@ def get_num_interop_threads() -> int:
 
 
 def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
-    _switches["deterministic"] = mode
+    _switches.update(deterministic=mode, warn_only=warn_only)
     if mode and B.accelerator_count():
         warnings.warn(f"set {B.NAME}'s own switch for deterministic kernels", stacklevel=2)
 
 
 def are_deterministic_algorithms_enabled() -> Any:
     return _switches["deterministic"]
+
+
+def is_deterministic_algorithms_warn_only_enabled() -> Any:
+    return _switches["warn_only"]
+
+
+def get_deterministic_debug_mode() -> int:
+    return 0 if not _switches["deterministic"] else 1 if _switches["warn_only"] else 2
 
 
 def set_float32_matmul_precision(precision: str) -> None:

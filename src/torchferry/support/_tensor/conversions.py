@@ -112,6 +112,18 @@ def to_sparse(self: B.Tensor, sparse_dim: Optional[int] = None) -> Any:
     return from_dense(self, B.ndim(self) if sparse_dim is None else sparse_dim)
 
 
+def untyped_storage(self: B.Tensor) -> Any:
+    from ..storage import UntypedStorage
+
+    return UntypedStorage._of(self, dtypes.uint8)
+
+
+def storage(self: B.Tensor) -> Any:
+    from ..storage import TypedStorage
+
+    return TypedStorage._of(self, B.dtype(self))
+
+
 def record_stream(self: B.Tensor, stream: Any) -> None:
     """There is one stream, which knows already."""
 

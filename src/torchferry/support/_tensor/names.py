@@ -76,7 +76,7 @@ OWN_METHODS = _names("""
     dequantize detach_ dim double element_size expand expand_as fill_ fill_diagonal_ flip float
     get_device half index_put_ int is_contiguous item long ndimension nelement new new_empty
     new_full new_ones new_tensor new_zeros numpy permute pin_memory polygamma record_stream
-    register_hook repeat
+    register_hook repeat storage untyped_storage
     requires_grad_ reshape reshape_as resize resize_ resize_as resize_as_ retain_grad set_ short
     size split squeeze squeeze_ storage_offset stride sum_to_size swapaxes_ swapdims_ t_ tile to
     to_dense to_sparse tolist transpose_ type type_as unfold unsqueeze_ view view_as where zero_

@@ -64,3 +64,8 @@ default_stream = current_stream
 
 def stream(stream: Optional[Stream]) -> ContextManager[None]:
     return contextlib.nullcontext()
+
+
+def is_current_stream_capturing() -> bool:
+    """A port records no CUDA graphs."""
+    return False

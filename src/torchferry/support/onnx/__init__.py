@@ -7,4 +7,10 @@ def is_in_onnx_export() -> bool:
     return False
 
 
+def register_custom_op_symbolic(
+    symbolic_name: str, symbolic_fn: object, opset_version: int
+) -> None:
+    """Only the exporter would call it."""
+
+
 _seal(globals())

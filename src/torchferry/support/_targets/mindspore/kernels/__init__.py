@@ -1,6 +1,7 @@
 """MindSpore's kernels for the functions that common code marks `@kernel`."""
 
 from .algebra import *
+from .allocator import *
 from .axes import *
 from .norms import *
 from .pointwise import *

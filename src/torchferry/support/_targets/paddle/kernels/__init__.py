@@ -1,6 +1,7 @@
 """Paddle's kernels for the functions that common code marks `@kernel`."""
 
 from .algebra import *
+from .allocator import *
 from .axes import *
 from .movement import *
 from .neural import *

@@ -1,0 +1,28 @@
+"""What libraries ask of PyTorch itself."""
+
+import importlib
+from typing import Any
+
+from .. import _backend as B
+from .._core import devices
+from .._core.arguments import is_tensor
+from .._tensor import conversions
+
+_ROOT = __name__.rsplit(".", 2)[0]
+
+
+def get_device_module(device: Any = None) -> Any:
+    default = "cuda" if B.accelerator_count() else "cpu"
+    kind = default if device is None else devices.device(device).type
+    if kind not in ("cpu", "cuda", "xpu", "mps"):
+        raise RuntimeError(f"Device '{kind}' does not have a corresponding module")
+    return importlib.import_module(f"{_ROOT}.{kind}")
+
+
+def typename(obj: Any) -> str:
+    if is_tensor(obj):
+        return conversions.type(obj)  # type: ignore[no-any-return]
+    named = obj if hasattr(obj, "__name__") else type(obj)
+    module = getattr(obj, "__module__", None)
+    name = getattr(named, "__qualname__", named.__name__)
+    return name if module in (None, "builtins") else f"{module}.{name}"
