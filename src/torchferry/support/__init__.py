@@ -76,6 +76,7 @@ from ._ops.spectrograms import *
 from ._ops.trigonometry import *
 from ._tensor.dispatch import *
 from ._tensor.types import *
+from ._vmap_internals import vmap
 from .amp.autocast_mode import (
     autocast,
     get_autocast_cpu_dtype,

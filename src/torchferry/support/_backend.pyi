@@ -164,8 +164,19 @@ def set_grad(x: Tensor, grad: Tensor | None) -> None: ...
 def register_hook(x: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Any:
     """Returns a handle that has `remove()`."""
 
-def backward(outputs: Sequence[Tensor], grads: Sequence[Tensor], retain_graph: bool) -> None:
-    """Adds to the gradient of every leaf that the outputs depend on."""
+def backward(
+    outputs: Sequence[Tensor],
+    grads: Sequence[Tensor],
+    retain_graph: bool,
+    accumulate: Callable[[Tensor, Tensor], None],
+) -> None:
+    """Adds to the gradient of every leaf that the outputs depend on.
+
+    A tape that stores no gradients itself calls `accumulate(leaf, gradient)`.
+    """
+
+def leaves_behind(outputs: Sequence[Tensor]) -> list[Tensor | None]:
+    """Each leaf that the outputs depend on, once. None is one whose object cannot be found."""
 
 def gradients(
     outputs: Sequence[Tensor],

@@ -1,8 +1,12 @@
 """Some kernels have a gradient that cannot be differentiated again. Their decompositions can."""
 
+import contextlib
+from typing import Iterator
+
 from .. import _backend as B
 
 _expected = False
+_open_blocks = 0
 
 
 def expect_second_derivatives() -> None:
@@ -11,9 +15,20 @@ def expect_second_derivatives() -> None:
     _expected = True
 
 
+@contextlib.contextmanager
+def expecting_second_derivatives() -> Iterator[None]:
+    """The same for one block, around code that runs both the forward pass and the backward."""
+    global _open_blocks
+    _open_blocks += 1
+    try:
+        yield
+    finally:
+        _open_blocks -= 1
+
+
 def are_expected() -> bool:
-    return _expected
+    return _expected or _open_blocks > 0
 
 
 def needs_second_derivatives() -> bool:
-    return _expected and B.grad_enabled()
+    return (_expected or _open_blocks > 0) and B.grad_enabled()

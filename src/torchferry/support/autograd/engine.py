@@ -5,13 +5,15 @@ import warnings
 from typing import Any, Callable, Iterator, List, Optional, Tuple
 
 from .. import _backend as B
-from .._core import views
+from .._core.accumulation import accumulate
 from .._core.arguments import count_of, is_tensor
 from .._core.collecting import collecting
-from .._core.errors import refuse
+from .._core.grad_mode import set_grad_enabled
 from .._core.kernels import check_second_derivatives_were_expected
 from .._core.promotion import cast
 from .._core.retention import retains_grad
+from .._ops.joining import stack
+from .._ops.slicing import unbind
 
 
 def _listed(values: Any) -> List[Any]:
@@ -59,9 +61,24 @@ def _collect(
         raise RuntimeError("One of the differentiated Tensors does not require grad")
     if create_graph:
         check_second_derivatives_were_expected()
+    if not inputs:
+        return [], []
     retain = create_graph if retain_graph is None else retain_graph
     with collecting() as callbacks:
         return B.gradients(outputs, inputs, seeds, retain, create_graph), callbacks
+
+
+def _collect_batch(
+    outputs: List[B.Tensor], inputs: List[B.Tensor], batches: List[B.Tensor], create_graph: bool
+) -> List[Any]:
+    """One backward pass for each entry along the first axis of `batches`."""
+    if len({B.shape(batch)[:1] for batch in batches}) != 1:
+        raise RuntimeError("batched gradients must all have the same first dimension")
+    rows = [
+        _collect(outputs, inputs, _seeds(outputs, seeds), True, create_graph)[0]
+        for seeds in zip(*map(unbind, batches))
+    ]
+    return [None if column[0] is None else stack(column) for column in zip(*rows)]
 
 
 def grad(
@@ -76,10 +93,12 @@ def grad(
     materialize_grads: bool = False,
 ) -> Tuple[Any, ...]:
     """`only_inputs` has no effect in PyTorch either."""
-    if is_grads_batched:
-        refuse("autograd.grad(is_grads_batched=True)", "there is no vmap. Loop over the batch.")
     outputs, inputs = _listed(outputs), _listed(inputs)
-    found, _ = _collect(outputs, inputs, _seeds(outputs, grad_outputs), retain_graph, create_graph)
+    if is_grads_batched:
+        found = _collect_batch(outputs, inputs, _listed(grad_outputs), create_graph)
+    else:
+        seeds = _seeds(outputs, grad_outputs)
+        found, _ = _collect(outputs, inputs, seeds, retain_graph, create_graph)
     if materialize_grads:
         found = [_zero_gradient(x, create_graph) if g is None else g for x, g in zip(inputs, found)]
     if not allow_unused and any(g is None for g in found):
@@ -90,14 +109,15 @@ def grad(
     return tuple(found)
 
 
-def _store(x: B.Tensor, gradient: B.Tensor) -> None:
-    earlier = B.get_grad(x)
-    if earlier is None:
-        B.set_grad(x, B.clone(gradient))
-    elif B.requires_grad(earlier) or B.requires_grad(gradient):
-        B.set_grad(x, B.add(earlier, gradient))
-    else:
-        views.write(earlier, B.add(earlier, gradient), owned=True)
+def _every_leaf(outputs: List[B.Tensor]) -> List[B.Tensor]:
+    leaves = B.leaves_behind(outputs)
+    if any(leaf is None for leaf in leaves):
+        warnings.warn(
+            "backward(create_graph=True) stores no gradient for a leaf that was deleted, or that "
+            f"{B.NAME}'s own code made. Name the leaves in `inputs=`",
+            stacklevel=4,
+        )
+    return [leaf for leaf in leaves if leaf is not None and B.requires_grad(leaf)]
 
 
 def backward(
@@ -110,16 +130,16 @@ def backward(
 ) -> None:
     outputs = _listed(tensors)
     seeds = _seeds(outputs, grad_variables if grad_tensors is None else grad_tensors)
-    if inputs is None:
-        if create_graph:
-            refuse("backward(create_graph=True)", "pass `inputs=`, or use autograd.grad.")
-        B.backward(outputs, seeds, bool(retain_graph))
+    if inputs is None and not create_graph:
+        B.backward(outputs, seeds, bool(retain_graph), accumulate)
         return
-    leaves = list({id(x): x for x in _listed(inputs)}.values())
+    named = _every_leaf(outputs) if inputs is None else _listed(inputs)
+    leaves = list({id(x): x for x in named}.values())
     found, callbacks = _collect(outputs, leaves, seeds, retain_graph, create_graph)
     for leaf, gradient in zip(leaves, found):
         if gradient is not None and not retains_grad(leaf):  # That one has stored it already.
-            _store(leaf, gradient)
+            with set_grad_enabled(create_graph):
+                accumulate(leaf, gradient)
     for callback in callbacks:
         callback()
 

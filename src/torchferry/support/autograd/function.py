@@ -1,8 +1,10 @@
 """Functions with a backward pass of the user's own."""
 
+import contextlib
+import functools
 import inspect
 import warnings
-from typing import Any, Callable, List, Optional, Sequence, Tuple
+from typing import Any, Callable, Iterator, List, Optional, Sequence, Tuple
 
 from .. import _backend as B
 from .._core import dtypes, views
@@ -11,6 +13,18 @@ from .._core.errors import refuse
 from .._core.grad_mode import no_grad
 from .._core.promotion import cast
 from .._tensor.shapes import sum_to_size
+
+_forward_mode_passes: List[bool] = []
+
+
+@contextlib.contextmanager
+def standing_in_for_forward_mode() -> Iterator[None]:
+    """Around a backward pass that will be differentiated to give a Jacobian-vector product."""
+    _forward_mode_passes.append(True)
+    try:
+        yield
+    finally:
+        _forward_mode_passes.pop()
 
 
 class FunctionCtx:
@@ -21,6 +35,9 @@ class FunctionCtx:
 
     def save_for_backward(self, *tensors: Any) -> None:
         self.saved_tensors = tensors
+
+    def save_for_forward(self, *tensors: Any) -> None:
+        """Only a function's `jvp` would read them, and its `backward` is used instead."""
 
     @property
     def saved_variables(self) -> Tuple[Any, ...]:
@@ -94,6 +111,13 @@ class _Call:
             )
         if any(found[n] is None for n in self.inputs if self.ctx.needs_input_grad[n]):
             self.function._note_missing_gradient()
+        if _forward_mode_passes and any(map(B.requires_grad, grads)):
+            wanted = [found[n] for n in self.inputs if self.ctx.needs_input_grad[n]]
+            if not all(each is None or B.requires_grad(each) for each in wanted):
+                refuse(
+                    f"{self.function.__name__} in forward mode",
+                    "its backward pass cannot be differentiated. Use vjp or jacrev.",
+                )
         return [
             cast(sum_to_size(found[n], shape), dtype)
             if found[n] is not None and self.ctx.needs_input_grad[n]
@@ -158,5 +182,25 @@ class InplaceFunction(Function):
         self.inplace = inplace
 
 
+def _differentiated_twice(*grads: B.Tensor) -> Any:
+    raise RuntimeError(
+        "trying to differentiate twice a function that was marked with @once_differentiable"
+    )
+
+
 def once_differentiable(fn: Callable[..., Any]) -> Callable[..., Any]:
-    return no_grad()(fn)
+    @functools.wraps(fn)
+    def backward(ctx: Any, *grads: Any) -> Any:
+        with no_grad():
+            result = fn(ctx, *grads)
+        sources = [grad for grad in grads if is_tensor(grad) and B.requires_grad(grad)]
+        if not sources or not B.grad_enabled():
+            return result
+
+        def guarded(x: B.Tensor) -> B.Tensor:
+            return B.custom_gradient(lambda *_: [x], _differentiated_twice, sources)[0]
+
+        found = result if isinstance(result, (tuple, list)) else (result,)
+        return tuple(guarded(x) if is_tensor(x) else x for x in found)
+
+    return backward

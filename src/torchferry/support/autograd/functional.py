@@ -1,14 +1,13 @@
-"""Jacobians and Hessians, one backward pass for each row."""
+"""Jacobians, Hessians and their products with vectors."""
 
 from typing import Any, Callable, List, Tuple
 
 from .. import _backend as B
 from .._core.arguments import count_of, is_tensor
-from .._core.grad_mode import enable_grad
-from .._ops.creation import eye
-from .._ops.joining import stack
-from .._tensor.gradients import requires_grad_
-from .engine import grad as _grad
+from .._ops.shorthand import filled_like
+from . import _products
+
+_Function = Callable[..., Any]
 
 
 def _as_tuple(values: Any) -> Tuple[Any, ...]:
@@ -20,39 +19,75 @@ def _like(values: Any, model: Any) -> Any:
 
 
 def _tracked(inputs: Any, create_graph: bool) -> List[B.Tensor]:
-    return [
-        B.clone(x) if create_graph and B.requires_grad(x) else requires_grad_(B.detach(x))
-        for x in _as_tuple(inputs)
-    ]
+    return [_products.tracked(x, create_graph) for x in _as_tuple(inputs)]
 
 
-def _pull_back(outputs: Any, inputs: Any, seeds: Any, create_graph: bool, strict: bool) -> Any:
-    live = [(y, seed) for y, seed in zip(outputs, seeds) if strict or B.requires_grad(y)]
-    if not live:
-        return [B.full(B.shape(x), 0, B.dtype(x)) for x in inputs]
-    outputs, seeds = zip(*live)
-    lenient = not strict
-    return _grad(outputs, inputs, seeds, True, create_graph, True, lenient, False, lenient)
+def _handed_back(result: Any, create_graph: bool) -> Any:
+    return result if create_graph else _like([B.detach(y) for y in _as_tuple(result)], result)
+
+
+def _vectors(v: Any, like: Any) -> List[B.Tensor]:
+    if v is None:
+        if len(like) != 1 or count_of(like[0]) != 1:
+            raise RuntimeError("The vector v can only be None for a single tensor of one element.")
+        return [filled_like(like[0], 1)]
+    given, wanted = ([B.shape(x) for x in each] for each in (_as_tuple(v), like))
+    if given != wanted:
+        raise RuntimeError(f"v has invalid size: should be {wanted} but got {given}.")
+    return list(_as_tuple(v))
+
+
+def _slopes(result: Any, inputs: Any, strict: bool) -> List[B.Tensor]:
+    if not is_tensor(result) or count_of(result) != 1:
+        raise RuntimeError("The function should return a single Tensor with a single element.")
+    return _products.pull_back([result], inputs, [None], True, strict)
 
 
 def vjp(
-    func: Callable[..., Any],
-    inputs: Any,
-    v: Any = None,
-    create_graph: bool = False,
-    strict: bool = False,
+    func: _Function, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
 ) -> Tuple[Any, Any]:
-    with enable_grad():
+    with _products.recording(create_graph):
         xs = _tracked(inputs, create_graph)
         result = func(*xs)
         ys = _as_tuple(result)
-        seeds = [None] * len(ys) if v is None else _as_tuple(v)
-        grads = _pull_back(ys, xs, seeds, create_graph, strict)
-    return _like(ys if create_graph else list(map(B.detach, ys)), result), _like(grads, inputs)
+        grads = _products.pull_back(ys, xs, _vectors(v, ys), create_graph, strict)
+    return _handed_back(result, create_graph), _like(grads, inputs)
+
+
+def jvp(
+    func: _Function, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
+) -> Tuple[Any, Any]:
+    with _products.recording(True):
+        xs = _tracked(inputs, create_graph)
+        result = func(*xs)
+        tangents = _products.pusher(_as_tuple(result), xs, strict)(_vectors(v, xs), create_graph)
+    return _handed_back(result, create_graph), _like(tangents, result)
+
+
+def vhp(
+    func: _Function, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
+) -> Tuple[Any, Any]:
+    with _products.recording(True):
+        xs = _tracked(inputs, create_graph)
+        result = func(*xs)
+        slopes = _slopes(result, xs, strict)
+        products = _products.pull_back(slopes, xs, _vectors(v, xs), create_graph, strict)
+    return _handed_back(result, create_graph), _like(products, inputs)
+
+
+def hvp(
+    func: _Function, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
+) -> Tuple[Any, Any]:
+    with _products.recording(True):
+        xs = _tracked(inputs, create_graph)
+        result = func(*xs)
+        push = _products.pusher(_slopes(result, xs, strict), xs, strict)
+        products = push(_vectors(v, xs), create_graph)
+    return _handed_back(result, create_graph), _like(products, inputs)
 
 
 def jacobian(
-    func: Callable[..., Any],
+    func: _Function,
     inputs: Any,
     create_graph: bool = False,
     strict: bool = False,
@@ -60,28 +95,23 @@ def jacobian(
     strategy: str = "reverse-mode",
 ) -> Any:
     """`vectorize` and `strategy` choose among ways to the same result."""
-
-    def of_output(y: B.Tensor) -> Any:
-        seeds = [B.reshape(row, B.shape(y)) for row in eye(count_of(y), dtype=B.dtype(y))]
-        rows = [_pull_back([y], xs, [seed], create_graph, strict) for seed in seeds]
-        blocks = [B.reshape(stack(block), B.shape(y) + B.shape(block[0])) for block in zip(*rows)]
-        return _like(blocks, inputs)
-
-    with enable_grad():
+    with _products.recording(create_graph):
         xs = _tracked(inputs, create_graph)
         result = func(*xs)
-        return _like([of_output(y) for y in _as_tuple(result)], result)
+        rows = [_products.jacobian_blocks(y, xs, create_graph, strict) for y in _as_tuple(result)]
+    return _like([_like(row, inputs) for row in rows], result)
 
 
 def hessian(
-    func: Callable[..., Any],
+    func: _Function,
     inputs: Any,
     create_graph: bool = False,
     strict: bool = False,
     vectorize: bool = False,
     outer_jacobian_strategy: str = "reverse-mode",
 ) -> Any:
-    def slopes(*xs: B.Tensor) -> Any:
-        return _like(_pull_back([func(*xs)], xs, [None], True, strict), inputs)
+    def gradient(*xs: B.Tensor) -> Any:
+        return _like(_slopes(func(*xs), xs, strict), inputs)
 
-    return jacobian(slopes, inputs, create_graph, strict)
+    with _products.recording(True):
+        return jacobian(gradient, inputs, create_graph, strict)

@@ -7,6 +7,7 @@ import warnings
 from typing import Any, Callable, Dict, Iterator, List, Optional
 
 from .. import _backend as B
+from .._core.accumulation import accumulate
 from .._core.arguments import is_tensor
 from .._core.autocasting import regions
 from .._core.grad_mode import enable_grad
@@ -103,7 +104,7 @@ class _Reentrant(Function):
         pairs = [(output, grad) for output, grad in zip(outputs, grads) if _is_tracked(output)]
         if not pairs:
             raise RuntimeError("no output requires a gradient, so this checkpoint() is not needed")
-        B.backward([output for output, _ in pairs], [grad for _, grad in pairs], False)
+        B.backward([output for output, _ in pairs], [grad for _, grad in pairs], False, accumulate)
         return (
             None,
             None,

@@ -10,6 +10,7 @@ import itertools
 import weakref
 from typing import Any, Callable, Dict, List, Optional, Sequence
 
+from ..._core.graph_walk import reachable
 from .tensors import Tensor, _copied, _is_floating, detach, full
 
 _order = itertools.count()
@@ -160,21 +161,27 @@ class _Pass:
             self.send(vertex, grad)
 
 
-def _accumulate(vertex: _Vertex, grad: Tensor) -> None:
-    from ..._core import views
-    from .arithmetic import add
-
-    x = vertex.holder() if vertex.holder else None
-    if x is None or not requires_grad(x):
-        return
-    if x._grad is None:
-        x._grad = _copied(grad)
-    else:  # It may be a view of one buffer that holds every gradient.
-        views.write(x._grad, add(x._grad, grad), owned=True)
+def _holder_of(vertex: _Vertex) -> Optional[Tensor]:
+    return vertex.holder() if vertex.holder else None
 
 
-def backward(outputs: Sequence[Tensor], grads: Sequence[Tensor], retain_graph: bool) -> None:
-    _Pass(_accumulate).run(outputs, grads, False)
+def backward(
+    outputs: Sequence[Tensor],
+    grads: Sequence[Tensor],
+    retain_graph: bool,
+    accumulate: Callable[[Tensor, Tensor], None],
+) -> None:
+    def reached(vertex: _Vertex, grad: Tensor) -> None:
+        x = _holder_of(vertex)
+        if x is not None and requires_grad(x):
+            accumulate(x, detach(grad))
+
+    _Pass(reached).run(outputs, grads, False)
+
+
+def leaves_behind(outputs: Sequence[Tensor]) -> List[Optional[Tensor]]:
+    vertices = reachable((x._vertex for x in outputs), lambda v: v.node.inputs if v.node else ())
+    return [_holder_of(vertex) for vertex in vertices.values() if vertex.node is None]
 
 
 def gradients(

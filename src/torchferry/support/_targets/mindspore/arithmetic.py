@@ -6,7 +6,7 @@ from typing import Any, Callable, Sequence
 import mindspore as ms
 import numpy as np
 
-from . import launching
+from . import launching, private
 from .coverage import FLOATS, INEXACT, NUMBERS, REALS, any_dtype
 from .fallbacks import ops as fallbacks
 from .fallbacks.devices import current_device, is_missing
@@ -16,6 +16,7 @@ from .private import static_shape
 from .tensors import (
     DIFFERENTIABLE,
     cast,
+    clone,
     detach,
     dtype,
     full,
@@ -101,10 +102,32 @@ sin = unary("Sin", INEXACT)
 cos = unary("Cos", INEXACT)
 atan = unary("Atan", FLOATS)
 tanh = rough("Tanh")
-erf = unary("Erf", FLOATS)
+_erf = unary("Erf", FLOATS)
 _logical_not, _invert = unary("LogicalNot", "bool"), unary("Invert", _INTEGERS)
 _real_absolute = unary("Abs", REALS)
 _select = op("Select")
+
+
+class _Erf(private.Function):
+    """The third derivative of the kernel raises, and so would that of GELU."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Any) -> Any:
+        ctx.save_for_backward(x)
+        return _erf(x)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Any) -> Any:
+        (x,) = ctx.saved_tensors
+        height, minus = (full((), value, dtype(x)) for value in (2 / math.sqrt(math.pi), -1))
+        return _multiply(_multiply(grad, height), exp(_multiply(_multiply(x, minus), x)))
+
+
+def erf(x: Any) -> Any:
+    if launching.tracer is not None or not (requires_grad(x) and private.grad_enabled()):
+        return _erf(x)
+    private.keep_recording()
+    return _Erf.apply(clone(x))
 
 
 def bitwise_not(x: Any) -> Any:

@@ -9,9 +9,10 @@ import mindspore as ms
 
 from ..._core.errors import refuse
 from . import launching, private
-from .arithmetic import add
+from .arithmetic import reduce_sum
+from .movement import reshape
 from .private import static_shape, untracked
-from .tensors import cast, clone, compact, dtype, full, requires_grad, store
+from .tensors import clone, compact, dtype, full, requires_grad
 
 # The tape must be told which gradients are wanted.
 _leaves: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()
@@ -52,25 +53,6 @@ def set_grad(x: Any, grad: Any) -> None:
     x._gradient = grad
 
 
-def _add_into(total: Any, grad: Any) -> None:
-    from ..._core import views
-
-    # `total` may be a view of one buffer that holds every gradient.
-    write = store if total._alias is None or requires_grad(total) else views.write
-    write(total, add(untracked(total), grad))
-
-
-def _accumulate(x: Any, grad: Any) -> None:
-    earlier, grad = get_grad(x), untracked(grad)
-    if dtype(grad) is not dtype(x):
-        grad = cast(grad, dtype(x))
-    if earlier is None:
-        # The tape may hand the same memory to several leaves.
-        set_grad(x, clone(grad))
-    else:
-        _add_into(earlier, grad)
-
-
 _native_register_hook = ms.Tensor.register_hook
 
 
@@ -82,15 +64,25 @@ def register_hook(x: Any, hook: Callable[[Any], Any]) -> Any:
     return _native_register_hook(x, run)
 
 
-def backward(outputs: Sequence[Any], grads: Sequence[Any], retain_graph: bool) -> None:
+def backward(
+    outputs: Sequence[Any],
+    grads: Sequence[Any],
+    retain_graph: bool,
+    accumulate: Callable[[Any, Any], None],
+) -> None:
     leaves = [x for x in _leaves.values() if requires_grad(x) and private.is_leaf(x)]
     found = gradients(outputs, leaves, grads, retain_graph, False)[::-1]
     for leaf in leaves:
         grad = found.pop()  # Freed as soon as it is copied, or all would be held twice.
         if grad is not None:
-            _accumulate(leaf, grad)
+            accumulate(leaf, untracked(grad))
     while _when_done:
         _when_done.pop(0)()
+
+
+def leaves_behind(outputs: Sequence[Any]) -> List[Optional[Any]]:
+    known = {private.step_id(x): x for x in _leaves.values() if private.is_leaf(x)}
+    return [known.get(key) for key, step in private.steps_behind(outputs).items() if step.is_leaf()]
 
 
 def after_backward(callback: Callable[[], None]) -> None:
@@ -103,6 +95,19 @@ def is_creating_graph() -> bool:
 
 def _copied(grad: Any) -> Any:
     return clone(grad) if is_creating_graph() else compact(grad)
+
+
+def _handed_on(step: str, grad: Any, received: Any) -> Any:
+    """What the backward `step` passes on, in the place of its own `grad`."""
+    if step != "Tile" or not is_creating_graph():
+        return _copied(grad)
+    # Its gradient has no history. The gradients of sums are made of such steps.
+    sizes = (1,) * (len(static_shape(received)) - len(static_shape(grad))) + static_shape(grad)
+    if not sizes or 0 in static_shape(received):
+        return clone(received if not sizes else grad)
+    pairs = [(whole // size, size) for whole, size in zip(static_shape(received), sizes)]
+    copies = reshape(clone(received), [length for pair in pairs for length in pair])
+    return clone(reshape(reduce_sum(copies, range(0, 2 * len(pairs), 2), True), static_shape(grad)))
 
 
 @contextlib.contextmanager
@@ -138,7 +143,7 @@ def gradients(
     # Handed a view, a backward step drops its history, and some steps of a second derivative
     # misread it. So once such a graph may exist, they are handed copies.
     _has_gradient_graphs = _has_gradient_graphs or create_graph
-    copies = private.changing_gradients(outputs if _has_gradient_graphs else (), _copied)
+    copies = private.changing_gradients(outputs if _has_gradient_graphs else (), _handed_on)
     # The tape stops at a wanted tensor, and would leave out what lies behind it.
     on_the_way, ends = private.split_by_dependence(distinct)
     try:

@@ -16,6 +16,8 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence, Tupl
 import mindspore as ms
 import numpy as np
 
+from ..._core.graph_walk import reachable
+
 _RELEASE = "2.10"
 _ANY_RELEASE = "FERRY_ANY_MINDSPORE"
 
@@ -160,21 +162,24 @@ def _steps_before(node: Any) -> List[Any]:
     return [] if node.is_leaf() else [step for step, _ in node.next_functions if step is not None]
 
 
+def step_id(x: Any) -> Optional[int]:
+    return x._grad_node and x._grad_node._unique_id()
+
+
+def steps_behind(tensors: Sequence[Any]) -> Dict[int, Any]:
+    return reachable((x._grad_node for x in tensors), _steps_before, lambda step: step._unique_id())
+
+
 def split_by_dependence(tensors: Sequence[Any]) -> Tuple[List[Any], List[Any]]:
     """Those that were computed from another of `tensors`, and the rest."""
-    pending = [x._grad_node for x in tensors if not is_leaf(x)]
-    if not pending or len(tensors) == 1:
+    computed = [x for x in tensors if not is_leaf(x)]
+    if not computed or len(tensors) == 1:
         return [], list(tensors)
     users: Dict[int, List[int]] = {}
-    visited = set()
-    while pending:
-        node = pending.pop()
-        if node._unique_id() not in visited:
-            visited.add(node._unique_id())
-            for earlier in _steps_before(node):
-                users.setdefault(earlier._unique_id(), []).append(node._unique_id())
-                pending.append(earlier)
-    keys = [x._grad_node and x._grad_node._unique_id() for x in tensors]
+    for key, step in steps_behind(computed).items():
+        for earlier in _steps_before(step):
+            users.setdefault(earlier._unique_id(), []).append(key)
+    keys = list(map(step_id, tensors))
     dependent, reached = set(), list(keys)
     while reached:
         found = users.pop(reached.pop(), [])
@@ -187,22 +192,23 @@ def split_by_dependence(tensors: Sequence[Any]) -> Tuple[List[Any], List[Any]]:
 
 
 @contextlib.contextmanager
-def changing_gradients(outputs: Sequence[Any], change: Callable[[Any], Any]) -> Iterator[None]:
-    """Apply `change` to each gradient that a step behind `outputs` hands on."""
+def changing_gradients(
+    outputs: Sequence[Any], change: Callable[[str, Any, Any], Any]
+) -> Iterator[None]:
+    """Each step behind `outputs` hands on `change(its name, its gradient, what it received)`."""
 
-    def hook(handed_on: Sequence[Any], received: Sequence[Any]) -> Any:
-        return tuple(change(grad) if isinstance(grad, ms.Tensor) else grad for grad in handed_on)
+    def hook_for(name: str) -> Callable[..., Any]:
+        return lambda handed_on, received: tuple(
+            change(name, grad, received[0]) if isinstance(grad, ms.Tensor) else grad
+            for grad in handed_on
+        )
 
-    handles, pending = {}, [output._grad_node for output in outputs]
-    while pending:
-        node = pending.pop()
-        if node is not None and not node.is_leaf() and node._unique_id() not in handles:
-            handles[node._unique_id()] = node.register_hook(hook)
-            pending.extend(earlier for earlier, _ in node.next_functions)
+    steps = [step for step in steps_behind(outputs).values() if not step.is_leaf()]
+    handles = [step.register_hook(hook_for(step.name())) for step in steps]
     try:
         yield
     finally:
-        for handle in handles.values():
+        for handle in handles:
             handle.remove()
 
 

@@ -6,7 +6,8 @@ import paddle
 from paddle import _C_ops as C
 
 from .coverage import any_dtype
-from .movement import broadcast_to
+from .custom import custom_gradient, is_differentiated_twice, snapshot
+from .movement import broadcast_to, reshape
 from .tensors import detach, full, is_traced, shape, store
 
 # The CPU's exp treats anything lower as this, so even exp(-inf) is not zero.
@@ -39,7 +40,7 @@ floor = _plain("floor")
 log = _plain("log")
 sin = _plain("sin")
 cos = _plain("cos")
-atan = _plain("atan")
+_atan = _plain("atan")
 tanh = _plain("tanh")
 erf = _plain("erf")
 
@@ -68,6 +69,17 @@ def exp(x: Any) -> Any:
         is_above = C.cast(C.greater_than(detach(x), full((), lowest, x.dtype)), x.dtype)
         store(result, C.multiply(detach(result), is_above))
     return result
+
+
+def atan(x: Any) -> Any:
+    if not is_differentiated_twice(x):
+        return _atan(x)
+    saved = snapshot(x)
+    return custom_gradient(
+        lambda x: [_atan(x)],
+        lambda grad: [divide(grad, add(multiply(saved, saved), full((), 1, saved.dtype)))],
+        [saved],
+    )[0]
 
 
 def power(x: Any, y: Any) -> Any:
@@ -112,8 +124,23 @@ def reduce_sum(x: Any, axes: Sequence[int], keep: bool) -> Any:
     return C.sum(x, list(axes), x.dtype, keep)
 
 
+def _max_by_shares(x: Any, axes: Sequence[int], keep: bool) -> Any:
+    """The gradient of Paddle's kernel cannot be differentiated."""
+    peak = reduce_max(detach(x), axes, True)
+    is_peak = C.cast(equal(detach(x), peak), x.dtype)
+    shares = divide(is_peak, reduce_sum(is_peak, axes, True))
+    sizes = [size for axis, size in enumerate(peak.shape) if keep or axis not in axes]
+    return custom_gradient(
+        lambda _: [reshape(peak, sizes)],
+        lambda grad: [multiply(reshape(grad, peak.shape), shares)],
+        [x],
+    )[0]
+
+
 @any_dtype("amax")
 def reduce_max(x: Any, axes: Sequence[int], keep: bool) -> Any:
+    if is_differentiated_twice(x):
+        return _max_by_shares(x, axes, keep)
     largest = C.amax(x, list(axes), keep)
     if "FLOAT" not in x.dtype.name:
         return largest

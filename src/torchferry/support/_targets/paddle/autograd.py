@@ -8,11 +8,14 @@ import paddle
 from paddle import _C_ops as C
 from paddle.base import core
 
+from ..._core.graph_walk import reachable
 from .passes import backward_pass, inside_hook
 from .second_order import composite_gradients
 from .tensors import _separate_handle, compact, detach, is_traced
 
 _native_grad = paddle.Tensor.grad
+# Paddle's graph does not lead back to the Python objects.
+_leaves: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()
 _leaf_hooks: Dict[int, Dict[Any, Callable[[Any], Any]]] = {}
 
 grad_enabled = core._has_grad
@@ -23,8 +26,14 @@ def requires_grad(x: Any) -> bool:
     return not x.stop_gradient
 
 
+def watch(x: Any) -> None:
+    _leaves[id(x)] = x
+
+
 def set_requires_grad(x: Any, flag: bool) -> None:
     x.stop_gradient = not flag
+    if flag and not is_traced(x):
+        watch(x)
 
 
 def is_leaf(x: Any) -> bool:
@@ -43,9 +52,10 @@ def get_grad(x: Any) -> Any:
 
 
 def set_grad(x: Any, grad: Any) -> None:
-    if "_retained" in x.__dict__ or not is_leaf(x):
+    if not is_leaf(x):
         x._retained = grad
         return
+    x.__dict__.pop("_retained", None)
     # Paddle's own ways of setting and clearing overwrite the gradient that a caller may hold.
     held = _native_grad.__get__(x)
     if held is not None:
@@ -53,10 +63,10 @@ def set_grad(x: Any, grad: Any) -> None:
         x.clear_gradient(False)
     if grad is None:
         return
-    if grad.stop_gradient:
-        x._copy_gradient_from(_separate_handle(compact(grad)))
-    else:
-        x._set_grad_ivar(grad)
+    grad = compact(grad)
+    x._copy_gradient_from(_separate_handle(grad))
+    if not grad.stop_gradient:
+        x._retained = grad  # Paddle's own has the same memory, and no history.
 
 
 def replace_data(x: Any, value: Any) -> None:
@@ -103,7 +113,19 @@ def _after_leaf_hooks(x: Any, grad: Any, create_graph: bool) -> Any:
     return grad
 
 
-def backward(outputs: Sequence[Any], grads: Sequence[Any], retain_graph: bool) -> None:
+def leaves_behind(outputs: Sequence[Any]) -> List[Optional[Any]]:
+    known = {x.grad_fn.node_ptr(): x for x in _leaves.values() if x.grad_fn is not None}
+    roots = (x.grad_fn for x in outputs if not x.stop_gradient)
+    steps = reachable(roots, lambda step: step.next_functions, lambda step: step.node_ptr())
+    return [known.get(key) for key, step in steps.items() if step.name() == "GradNodeAccumulation"]
+
+
+def backward(
+    outputs: Sequence[Any],
+    grads: Sequence[Any],
+    retain_graph: bool,
+    accumulate: Callable[[Any, Any], None],
+) -> None:
     roots = list(outputs)
     if len(set(map(id, roots))) < len(roots):  # Which Paddle refuses.
         with paddle.enable_grad():

@@ -11,6 +11,7 @@ import paddle
 from paddle import _C_ops as C
 from paddle.base import core
 
+from ..._core.second_order import needs_second_derivatives
 from .movement import concat, reshape, take_range
 from .passes import frees_the_graph, inside_hook
 from .tensors import detach, full, is_traced
@@ -71,6 +72,16 @@ class _Step:
             full(shape, 0, dtype) if found[n] is None else found[n]
             for n, shape, dtype in self._inputs
         ]
+
+
+def is_differentiated_twice(*inputs: Any) -> bool:
+    """Whether a step on `inputs` needs a gradient that can itself be differentiated."""
+    return needs_second_derivatives() and any(not (x.stop_gradient or is_traced(x)) for x in inputs)
+
+
+def snapshot(x: Any) -> Any:
+    """`x` with its present history, which a later in-place operation leaves alone."""
+    return reshape(x, x.shape)
 
 
 def custom_gradient(

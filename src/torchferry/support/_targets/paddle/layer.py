@@ -7,6 +7,7 @@ from typing import Any, Dict, Tuple
 import paddle
 from paddle.base.dygraph.base import _convert_into_variable, in_to_static_mode
 
+from .autograd import watch
 from .tensors import detach
 
 ParameterClass = paddle.base.framework.EagerParamBase
@@ -21,6 +22,7 @@ def _is_paddles_call() -> bool:
 def make_parameter(data: Any, requires_grad: bool, cls: Any) -> Any:
     parameter = ParameterClass.__new__(cls)
     ParameterClass.__init__(parameter, detach(data), requires_grad)
+    watch(parameter)
     return parameter
 
 

@@ -5,10 +5,10 @@ from typing import Any, List, Sequence, Tuple
 import paddle
 from paddle import _C_ops as C
 
-from ...._core.second_order import needs_second_derivatives
 from ..symbolic import shape_argument
 from ..tensors import detach
 from ..tensors import shape as shape_of
+from ._convolution import Convolution
 from ._ties import tied
 from .neural import _has_nonfinite, _is_recorded, _on_floats
 
@@ -32,11 +32,11 @@ def convolve(x: Any, weight: Any, window: Any, groups: int) -> Any:
         return NotImplemented
     steps = (_listed(window.stride), _listed(window.padding, 0), "EXPLICIT")
     dilation = _listed(window.dilation)
-    if needs_second_derivatives() and _is_recorded(weight):
-        (x,) = tied([x], [weight])  # Or else the weight's gradient is differentiated wrongly.
     if x.ndim == 5:
-        return C.conv3d(x, weight, *steps, groups, dilation, "NCDHW")
-    return _like(x, C.conv2d(_planar(x), _planar(weight), *steps, dilation, groups, "NCHW"))
+        convolution = Convolution(C.conv3d, C.conv3d_grad, (*steps, groups, dilation, "NCDHW"))
+    else:
+        convolution = Convolution(C.conv2d, C.conv2d_grad, (*steps, dilation, groups, "NCHW"))
+    return _like(x, convolution.apply(_planar(x), _planar(weight)))
 
 
 @_on_floats("conv2d_transpose")
@@ -111,22 +111,18 @@ def adaptive_max_indices(x: Any, counts: Sequence[int]) -> Any:
     return _winners(x, _whole(counts), True)
 
 
-def _lacks_second_derivative(x: Any) -> bool:
-    return x.ndim == 5 and needs_second_derivatives()
-
-
 @_on_floats("pool2d")
 def average_pool(x: Any, window: Any, ceil_mode: bool, count_padding: bool, divisor: Any) -> Any:
     added, agrees = _overhang(x, window, ceil_mode)
     count_padding = count_padding and any(window.padding)
-    if not agrees or divisor or (added and count_padding) or _lacks_second_derivative(x):
+    if not agrees or divisor or (added and count_padding):
         return NotImplemented
     return _pool(x, "avg", window, (added, not count_padding, False))
 
 
 @_on_floats("pool2d")
 def adaptive_average_pool(x: Any, counts: Sequence[int]) -> Any:
-    if not all(isinstance(count, int) and count for count in counts) or _lacks_second_derivative(x):
+    if not all(isinstance(count, int) and count for count in counts):
         return NotImplemented
     return _pool(x, "avg", _whole(counts), (False, True, True))
 
