@@ -1,5 +1,6 @@
 """Makes the carried libraries import under their usual names, ahead of any installed copy."""
 
+import contextlib
 import importlib
 import importlib.util
 import json
@@ -28,6 +29,21 @@ def activate() -> None:
     for name in [name for name in sys.modules if name.partition(".")[0] in carried]:
         del sys.modules[name]
     sys.meta_path.insert(0, _Finder())
+    if sys.modules.get("torch", sys) is None:
+        _tell_scipy_that_torch_is_blocked()
+
+
+def _tell_scipy_that_torch_is_blocked() -> None:
+    """`sys.modules["torch"] = None` is Python's way to block an import, and SciPy trips over it.
+
+    It takes the entry for a module, so `import scipy.stats` fails, and libraries import that.
+    """
+    with contextlib.suppress(ImportError, AttributeError):
+        helpers: Any = importlib.import_module("scipy._lib.array_api_compat.common._helpers")
+        is_subclass = helpers._issubclass_fast
+        helpers._issubclass_fast = lambda cls, module, name: (
+            sys.modules.get(module) is not None and is_subclass(cls, module, name)
+        )
 
 
 def tensorboard_part(name: str) -> ModuleType:
