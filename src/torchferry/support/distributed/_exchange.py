@@ -18,6 +18,9 @@ class ReduceOp(enum.Enum):
     SUM, AVG, PRODUCT, MIN, MAX, BAND, BOR, BXOR = range(8)
 
 
+ReduceOp.RedOpType = ReduceOp  # type: ignore[attr-defined]  # PyTorch's class of the members.
+
+
 _COMBINE = {
     ReduceOp.SUM: B.add,
     ReduceOp.AVG: B.add,

@@ -12,6 +12,13 @@ from .._core import devices, dtypes, views
 from .._core.arguments import is_tensor
 from .._core.promotion import cast
 from ..nn.modules._hooks import add_hook
+from ._internals import (  # noqa: F401
+    Internals,
+    _default_to_fused_or_foreach,
+    _get_capturable_supported_devices,
+    _get_value,
+    _use_grad_for_differentiable,
+)
 
 ParamsT = Iterable[Any]
 StateDict = Dict[str, Any]
@@ -77,7 +84,7 @@ def _fitted(value: Any, parameter: B.Tensor, key: Any = None) -> Any:
     return value
 
 
-class Optimizer:
+class Optimizer(Internals):
     _optimizer_step_pre_hooks: Any
     _optimizer_step_post_hooks: Any
     _optimizer_state_dict_pre_hooks: Any
