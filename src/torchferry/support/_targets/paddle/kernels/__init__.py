@@ -7,6 +7,7 @@ from .movement import *
 from .neural import *
 from .pointwise import *
 from .recurrent import *
+from .regions import *
 from .spatial import *
 from .training import *
 
