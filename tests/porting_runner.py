@@ -35,6 +35,7 @@ def main(mode, path, *arguments):
         sys.path[0] = os.path.dirname(os.path.abspath(path))
         runpy.run_path(path, run_name="__main__")
         return
+    sys.path.insert(0, path)
     results = [outcome(os.path.join(path, name)) for name in json.loads(arguments[0])]
     with open(os.path.join(path, "results.pkl"), "wb") as stream:
         pickle.dump(results, stream, protocol=4)

@@ -56,6 +56,9 @@ CODES = {
     "internal-error": Code("error", "torchferry failed on a file."),
     "not-copied": Code("note", "Something in the input is linked or left out, not copied."),
     "edited-output": Code("error", "A file in the output has changes that would be lost."),
+    "merge-conflict": Code("error", "The source and the port changed the same lines."),
+    "torch-dependency": Code("warning", "The project's requirements still install PyTorch."),
+    "runtime-not-packaged": Code("warning", "pip may install the port without its runtime."),
 }
 
 

@@ -6,19 +6,20 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from torchferry.codes import about_file
 from torchferry.errors import TorchferryError
 from torchferry.findings import Finding
 from torchferry.libraries import carrying
 from torchferry.libraries.uses import WithinProject
-from torchferry.manifest import FILE_NAME, Manifest
+from torchferry.manifest import FILE_NAME, JOURNAL_NAME
+from torchferry.rewrite import reach
+from torchferry.rewrite.delivery import Delivery, about_edits
 from torchferry.rewrite.file import FileConverter
-from torchferry.rewrite.header import SUPPORT_NAME
+from torchferry.rewrite.home import Home
 from torchferry.rewrite.job import Job
-from torchferry.rewrite.output import Output, Written
+from torchferry.rewrite.output import Output
 from torchferry.rewrite.plan import Outcome
 from torchferry.rewrite.port import Surroundings
-from torchferry.rewrite.runtime import package_files
+from torchferry.rewrite.runtime import copied_runtime
 from torchferry.scan.project import Project, outline
 from torchferry.scan.tree import Tree
 from torchferry.settings import Given, Options, load_options
@@ -30,12 +31,17 @@ Progress = Callable[[int, int], None]
 
 @dataclass(frozen=True)
 class Usage:
-    """How many sites of one API are the target's own code, use support code, or need a person."""
+    """How many sites of one API make no call of the runtime, call it, or need a person.
+
+    Most `direct` sites are annotations, or methods that the runtime adds to the target's tensors.
+    The `native` ones among them use the target's own names, and work without the runtime.
+    """
 
     api: str
     direct: int
     support: int
     manual: int
+    native: int = 0
 
 
 @dataclass(frozen=True)
@@ -56,8 +62,8 @@ class Conversion:
 
     @property
     def total(self) -> Usage:
-        rows = [(each.direct, each.support, each.manual) for each in self.usage]
-        return Usage("", *map(sum, zip((0, 0, 0), *rows, strict=True)))
+        rows = [(each.direct, each.support, each.manual, each.native) for each in self.usage]
+        return Usage("", *map(sum, zip((0, 0, 0, 0), *rows, strict=True)))
 
 
 def check(
@@ -93,6 +99,7 @@ def convert(
     output: str | os.PathLike[str] | None = None,
     diff: bool = False,
     force: bool = False,
+    runtime: str | None = None,
     device: str | None = None,
     dynamic_shapes: bool | None = None,
     chip: str | None = None,
@@ -106,8 +113,9 @@ def convert(
 ) -> Conversion:
     """Port a file or a tree into the folder `output`. Options are those of `check`.
 
-    With `diff`, nothing is written and the result holds the edits. Files that were edited in
-    `output` are kept, with a finding, unless `force` is set.
+    With `diff`, nothing is written and the result holds the edits. Edits that were made in
+    `output` are merged with the source's, unless `force` is set. `runtime` is "copy" or
+    "installed".
     """
     source = _input(path)
     if output is None and not diff:
@@ -120,7 +128,7 @@ def convert(
     given = Given(
         to, device, dynamic_shapes, chip, torch_version, table, exclude, source_python, leave, carry
     )
-    return _run(source, given, folder, progress, diff, force)
+    return _run(source, given._replace(runtime=runtime), folder, progress, diff, force)
 
 
 def convert_source(text: str, target: str) -> tuple[str, list[Finding]]:
@@ -133,17 +141,15 @@ def convert_source(text: str, target: str) -> tuple[str, list[Finding]]:
 
 
 def write_support(out: Path, target: str) -> None:
-    """Put the support package into the folder `out`."""
-    _write_support(Output(out.resolve(), force=True), target, SUPPORT_NAME, {})
-
-
-def _write_support(output: Output, target: str, package: str, written: dict[str, Written]) -> None:
-    for path, file in package_files(target, load_target(target).package):
-        written[f"{package}/{path}"] = output.write(f"{package}/{path}", file)
+    """Put the whole runtime into the folder `out`."""
+    output, home = Output(out.resolve(), force=True), Home()
+    for path, content in copied_runtime(load_target(target), home, reach.namespaces()).items():
+        output.write(f"{home.folder}/{path}", content)
 
 
 def _is_foreign(folder: Path) -> bool:
-    return folder.is_dir() and any(folder.iterdir()) and not (folder / FILE_NAME).exists()
+    records = (folder / FILE_NAME, folder / JOURNAL_NAME)
+    return folder.is_dir() and any(folder.iterdir()) and not any(map(Path.exists, records))
 
 
 def _input(path: str | os.PathLike[str]) -> Path:
@@ -167,55 +173,33 @@ def _run(
     tree = Tree(source, folder, options.exclude, home)
     if source.is_file() and any(entry.kind in ("data", "link") for entry in tree.entries):
         raise TorchferryError(f"{source} is neither a Python file nor a notebook")
-    output = Output(folder, force) if folder and not wants_diff else None
+    output = Output(folder, force, is_port=True) if folder and not wants_diff else None
     job, selection = Job.prepare(tree, options, output, wants_diff)
-    job = replace(job, libraries=WithinProject(selection))
-    libraries, pins = carrying.listed(selection), output.pins if output else {}
-    findings, changed, diffs = tree.findings, [], []
-    sites: Counter[tuple[str, Outcome]] = Counter()
-    written: dict[str, Written] = {}
-    package, needs_support, is_complete = None, False, False
-    try:
-        for count, done in enumerate(job.run(tree.entries), 1):
-            findings += done.converted.findings
-            sites.update(done.converted.sites)
-            changed += [done.path] * done.is_changed
-            needs_support |= done.converted.needs_support
-            diffs.append(done.diff)
-            if done.written:
-                written[done.path] = done.written
-            if progress:
-                progress(count, len(tree.entries))
-        if output:
-            libraries, about_libraries = carrying.write(
-                selection, target.name, job.package, job.package, output, written, force, progress
-            )
-            findings += about_libraries
-            pins = {each.name: each.version for each in libraries}
-        if output and (needs_support or libraries):
-            package = job.package
-            _write_support(output, target.name, package, written)
-        is_complete = True
-    finally:
-        if output and (written or is_complete):
-            digests = {path: each.digest for path, each in written.items()}
-            output.finish(Manifest(target.name, package, digests, options.chip, pins), is_complete)
-    message = "The output's copy holds changes of yours and was kept. Pass --force to overwrite it."
+    delivery = Delivery(replace(job, libraries=WithinProject(selection)), selection, progress)
+    delivery.run(tree.entries, force)
+    findings = tree.findings + [each for done in delivery.done for each in done.converted.findings]
     findings = [
-        each for each in target.review(findings, options) if each.code not in options.ignore
+        each
+        for each in target.review(findings, options) + delivery.findings
+        if each.code not in options.ignore
     ]
-    findings += [
-        about_file(path, "edited-output", message) for path in written if written[path].kept
-    ]
+    if output:
+        findings += about_edits(delivery.written)
+    sites: Counter[tuple[str, Outcome]] = Counter()
+    for done in delivery.done:
+        sites.update(done.converted.sites)
     return Conversion(
         target=target.name,
         findings=tuple(sorted(set(findings), key=lambda each: (each.path, each.cell, each))),
-        usage=tuple(
-            Usage(api, sites[api, "direct"], sites[api, "support"], sites[api, "manual"])
-            for api in sorted({api for api, _ in sites})
-        ),
+        usage=tuple(_usage(api, sites) for api in sorted({api for api, _ in sites})),
         files=sum(entry.kind in ("python", "notebook") for entry in tree.entries),
-        changed=tuple(changed),
-        diff="".join(diffs),
-        libraries=libraries,
+        changed=tuple(done.path for done in delivery.done if done.is_changed),
+        diff="".join(done.diff for done in delivery.done),
+        libraries=delivery.libraries,
     )
+
+
+def _usage(api: str, sites: Counter[tuple[str, Outcome]]) -> Usage:
+    native = sites[api, "native"]
+    direct = sites[api, "direct"] + native
+    return Usage(api, direct, sites[api, "support"], sites[api, "manual"], native)

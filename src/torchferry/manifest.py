@@ -1,6 +1,9 @@
 """`torchferry.json`: what `convert` wrote into an output folder, and for which target."""
 
+import base64
+import hashlib
 import json
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -8,12 +11,14 @@ from torchferry.errors import TorchferryError
 from torchferry.settings import CHIPS
 
 FILE_NAME = "torchferry.json"
-VERSION = 1
+JOURNAL_NAME = ".torchferry-journal"
+# Version 1 had no `bases`, and its runtime was always at the top of the port.
+VERSION = 2
 
 
 @dataclass(frozen=True)
 class Manifest:
-    """`support` names the support package, or is None. `files` maps paths to SHA-256 digests."""
+    """`support` is the runtime's module, or None. `files` maps paths to SHA-256 digests."""
 
     target: str
     support: str | None
@@ -21,17 +26,37 @@ class Manifest:
     chip: str | None = None
     # The carried libraries' names, to their versions.
     libraries: dict[str, str] = field(default_factory=dict)
+    support_folder: str | None = None
+    # Paths, to the `packed` text that was written there: the base of a three-way merge.
+    bases: dict[str, str] = field(default_factory=dict)
+
+    def base(self, path: str) -> bytes | None:
+        try:
+            text = zlib.decompress(base64.b64decode(self.bases[path]))
+        except (KeyError, TypeError, ValueError, zlib.error):
+            return None
+        return text if hashlib.sha256(text).hexdigest() == self.files.get(path) else None
 
     def to_bytes(self) -> bytes:
         content = {
             "version": VERSION,
             "target": self.target,
             "support": self.support,
+            "support_folder": self.support_folder,
             "chip": self.chip,
             "libraries": self.libraries,
             "files": dict(sorted(self.files.items())),
+            "bases": dict(sorted(self.bases.items())),
         }
         return json.dumps(content, indent=1).encode() + b"\n"
+
+
+def packed(text: bytes) -> str:
+    return base64.b64encode(zlib.compress(text)).decode()
+
+
+def is_inside(path: str) -> bool:
+    return not PurePosixPath(path).is_absolute() and ".." not in PurePosixPath(path).parts
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -47,18 +72,16 @@ def read_manifest(folder: Path) -> Manifest:
             content["files"],
             content.get("chip"),
             dict(content.get("libraries", {})),
+            content.get("support_folder", content["support"]),
+            dict(content.get("bases", {})),
         )
-        paths = [PurePosixPath(name) for name, _ in manifest.files.items()]
+        is_sound = all(map(is_inside, [*manifest.files.keys(), manifest.support_folder or ""]))
     except (FileNotFoundError, NotADirectoryError):
         raise TorchferryError(
             f"{folder} has no {FILE_NAME}; name a folder that `torchferry convert` wrote"
         ) from None
     except (ValueError, KeyError, TypeError, AttributeError):
         raise damaged from None
-    if manifest.chip not in (None, *CHIPS):
-        raise damaged
-    if not isinstance(manifest.target, str) or any(
-        p.is_absolute() or ".." in p.parts for p in paths
-    ):
+    if not is_sound or manifest.chip not in (None, *CHIPS) or not isinstance(manifest.target, str):
         raise damaged
     return manifest

@@ -14,7 +14,8 @@ from torchferry.errors import TorchferryError
 TARGETS = ("paddle", "mindspore", "npu", "fluid")
 DEVICES = ("cpu", "gpu", "ascend")
 CHIPS = ("A2", "A3", "950DT")
-_CHOICES = {"to": TARGETS, "device": DEVICES, "chip": CHIPS}
+RUNTIMES = ("copy", "installed")
+_CHOICES = {"to": TARGETS, "device": DEVICES, "chip": CHIPS, "runtime": RUNTIMES}
 _TYPES = {
     "to": str,
     "device": str,
@@ -27,6 +28,7 @@ _TYPES = {
     "source-python": str,
     "leave": list,
     "carry": list,
+    "runtime": str,
 }
 _TYPE_NAMES = {str: "a quoted string", bool: "true or false", list: "a list of quoted strings"}
 
@@ -46,6 +48,7 @@ class Options:
     source_python: str | None = None
     leave: tuple[str, ...] = ()
     carry: tuple[str, ...] = ()
+    runtime: str = "copy"
 
 
 class Given(NamedTuple):
@@ -61,6 +64,7 @@ class Given(NamedTuple):
     source_python: str | os.PathLike[str] | None = None
     leave: Iterable[str] = ()
     carry: Iterable[str] = ()
+    runtime: str | None = None
 
 
 def load_options(source: Path, given: Given) -> tuple[Options, Path]:
@@ -85,6 +89,8 @@ def load_options(source: Path, given: Given) -> tuple[Options, Path]:
         )
     if values["to"] != "npu" and (given.chip or given.torch_version):
         raise TorchferryError("--chip and --torch-version describe PyTorch on Ascend: use --to npu")
+    if (values["to"], values.get("runtime")) == ("fluid", "installed"):
+        raise TorchferryError("torchferry does not run on Paddle 1.8's Python: use --runtime copy")
     fields: dict[str, Any] = {
         key.replace("-", "_"): tuple(value) if isinstance(value, list) else value
         for key, value in values.items()

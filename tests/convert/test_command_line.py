@@ -29,7 +29,10 @@ def test_convert_sums_up_and_exits_1_on_errors_having_written_everything(run):
     result = run("convert src --to paddle -o out")
     assert result.exit_code == 1
     assert "old/bad.py:1:1" in result.stdout
-    assert result.stdout.endswith("1 plain Paddle, 1 through support code, 1 left to you.\n")
+    assert result.stdout.endswith(
+        "1 native to Paddle, 0 annotations or unchanged methods, 1 through the runtime,"
+        " 1 left to you.\n"
+    )
     assert Path("out/good.py").exists() and Path("out/old/bad.py").exists()
 
 
@@ -42,7 +45,7 @@ def test_check_groups_by_api_with_the_most_blocking_first(run):
 def test_json_is_all_that_is_printed(run):
     report = json.loads(run("check src --to paddle --format json").stdout)
     assert report["version"] == 1
-    assert report["sites"] == {"direct": 1, "support": 1, "manual": 1}
+    assert report["sites"] == {"direct": 1, "support": 1, "manual": 1, "native": 1}
     assert {"path", "line", "column", "code", "severity", "api", "message"} <= set(
         report["findings"][0]
     )

@@ -104,7 +104,8 @@ def compiles(text):
 
 def comments(text):
     tokens = tokenize.generate_tokens(io.StringIO(text).readline)
-    return sorted(token.string for token in tokens if token.type == tokenize.COMMENT)
+    found = (token.string for token in tokens if token.type == tokenize.COMMENT)
+    return sorted(comment for comment in found if comment != "# isort: skip")
 
 
 @SEEDED
@@ -160,6 +161,6 @@ def support_call(node):
 def test_wrapping_changes_nothing_else_in_the_tree(text):
     text += "\nferry = 0  # torchferry: tensors\n"
     tree = Unwrap().visit(ast.parse(convert_source(text, "paddle")[0]))
-    added = ("import os, runpy", "runpy.run_path(", "__import__('runpy')", "import ferry as ferry_")
+    added = "import ferry as ferry_"
     tree.body = [node for node in tree.body if not ast.unparse(node).startswith(added)]
     assert ast.dump(tree) == ast.dump(ast.parse(text))

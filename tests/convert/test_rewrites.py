@@ -6,15 +6,11 @@ import pytest
 
 from torchferry.conversion import convert_source
 
-HEADER = (
-    'import os, runpy; runpy.run_path(os.path.join(os.path.dirname(__file__), "ferry/locate.py"))\n'
-)
-
 
 def port(text, target="paddle"):
     converted, findings = convert_source(textwrap.dedent(text), target)
     compile(converted, "<port>", "exec")
-    return converted.replace(HEADER, "", 1), findings
+    return converted, findings
 
 
 @pytest.mark.parametrize(
@@ -181,17 +177,6 @@ def test_a_star_import_does_not_replace_the_users_own_imports():
     converted, findings = port("import math\nfrom torch.nn.functional import *\nrelu, math.pi\n")
     assert converted == "import math\nfrom ferry.nn.functional import relu\nrelu, math.pi\n"
     assert findings == []
-
-
-def test_header_follows_the_docstring_and_future_imports():
-    opening = '#!/usr/bin/env python\n"""Doc."""\nfrom __future__ import annotations\n'
-    converted, _ = convert_source(opening + "import torch\n", "paddle")
-    assert converted == opening + HEADER + "import ferry\n"
-
-
-def test_header_leaves_a_variable_named_os_alone():
-    converted, _ = convert_source("import torch\nos = 16\n", "paddle")
-    assert converted.startswith('__import__("runpy").run_path(')
 
 
 @pytest.mark.parametrize(

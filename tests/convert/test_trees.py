@@ -160,7 +160,7 @@ def test_an_extension_is_a_finding(convert):
     assert codes(result) == [("op.cu", "native-extension", "error")]
 
 
-def test_tool_folders_environments_and_ignored_folders_are_left_out(convert, out):
+def test_tool_folders_and_environments_are_left_out_and_ignored_folders_linked(convert, out):
     bad = "import torchvision\n"
     result = convert(
         {
@@ -176,6 +176,7 @@ def test_tool_folders_environments_and_ignored_folders_are_left_out(convert, out
     )
     assert codes(result) == [("env", "not-copied", "note"), ("sub/runs", "not-copied", "note")]
     assert set(contents(out)) == {".gitignore", "_version.py", "torchferry.json"}
+    assert os.readlink(out / "sub/runs") == "../../src/sub/runs"
 
 
 def test_links_pipes_and_modes(convert, src, out, tmp_path):
@@ -250,7 +251,7 @@ def test_manifest_lists_every_file_with_its_digest(convert, out):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ('{"version": 2}', "newer"),
+        ('{"version": 3}', "newer"),
         ("[", "damaged"),
         ('{"version": 1, "target": "paddle", "support": null, "files": {"../a": ""}}', "damaged"),
     ],
@@ -267,7 +268,7 @@ def test_a_second_run_updates_and_removes_but_keeps_the_users_edits(convert, src
     (src / "gone.py").unlink()
     for _ in range(2):
         assert codes(convert({"updated.py": "new = 1\n"})) == [
-            ("edited.py", "edited-output", "error")
+            ("edited.py", "edited-output", "note")
         ]
     assert (out / "edited.py").read_text() == "mine"
     assert (out / "updated.py").read_text() == "new = 1\n"

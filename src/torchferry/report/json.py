@@ -16,7 +16,12 @@ def render(result: Conversion) -> str:
         "findings": [asdict(finding) for finding in result.findings],
         "files": result.files,
         "changed": result.changed,
-        "sites": {"direct": total.direct, "support": total.support, "manual": total.manual},
+        "sites": {
+            "direct": total.direct,
+            "support": total.support,
+            "manual": total.manual,
+            "native": total.native,
+        },
         "usage": [asdict(usage) for usage in result.usage],
         "libraries": [asdict(library) for library in result.libraries],
     }

@@ -46,7 +46,7 @@ def _findings(result: Conversion) -> Iterator[str]:
 
 
 def _usage(result: Conversion) -> Iterator[str]:
-    titles = {"direct": "Converts directly", "support": "Goes through support code"}
+    titles = {"direct": "Needs no call of the runtime", "support": "Calls the runtime"}
     for outcome, title in titles.items():
         counts = Counter({usage.api: getattr(usage, outcome) for usage in result.usage})
         if entries := [f"{api}({count})" for api, count in counts.most_common() if count]:
@@ -65,8 +65,8 @@ def _summary(result: Conversion) -> Iterator[str]:
         yield f"Carries {library.name} {library.version}{tail}."
     yield f"{_plural(result.files, 'file')} read, {len(result.changed)} with edits: {tally}."
     yield (
-        f"Sites: {total.direct} plain {title}, {total.support} through support code,"
-        f" {total.manual} left to you."
+        f"Sites: {total.native} native to {title}, {total.direct - total.native} annotations or"
+        f" unchanged methods, {total.support} through the runtime, {total.manual} left to you."
     )
 
 

@@ -27,6 +27,8 @@ class Converted:
     findings: list[Finding] = field(default_factory=list)
     sites: Counter[tuple[str, Outcome]] = field(default_factory=Counter)
     needs_support: bool = False
+    # Whether it may choose any of the runtime's namespaces while it runs.
+    reaches_all: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class FileConverter:
             )
             plan.findings.append(about_file(self.path, "encoding", message, "warning"))
         content = plan.apply().decode().encode(encoding) if plan.has_edits else None
-        return Converted(content, plan.findings, plan.sites, plan.needs_support)
+        return _result(content, plan)
 
     def notebook(self, raw: bytes) -> Converted:
         from torchferry.scan.notebook import Notebook
@@ -71,7 +73,7 @@ class FileConverter:
             ends = [*notebook.starts[1:], len(notebook.source.data)]
             spans = zip(notebook.starts, ends, strict=True)
             content = notebook.with_cells([plan.apply(start, end) for start, end in spans])
-        return Converted(content, plan.findings, plan.sites, plan.needs_support)
+        return _result(content, plan)
 
     def refused(self, error: SourceError) -> Converted:
         """Code that cannot be read is copied as it is, which matters only if it meets tensors."""
@@ -83,11 +85,13 @@ class FileConverter:
         target = load_target(self.options.to)
         try:
             module = Module(self.path, source, ("torch", *target.roots), self.origin)
-            plan = Plan(module, self.around.package, self.around.needs_locator)
+            plan = Plan(module, self.around.package, self.around.access)
             if target.framework:
                 self._port(Port(module, plan, target, self.around))
             for audit in target.audits:
                 audit(module, self.options, plan)
+            if plan.access.opens_port and not plan.needs_support:
+                plan.import_support()
         except RecursionError:
             raise too_deep() from None
         plan.keep_field_labels()
@@ -107,3 +111,7 @@ class FileConverter:
             port.plan.report(call, "untraced-tensors", f"torch.Tensor.{call.attr}", message)
         self.around.libraries.rewrite(port)
         Imports(port, names).rewrite()
+
+
+def _result(content: bytes | None, plan: Plan) -> Converted:
+    return Converted(content, plan.findings, plan.sites, plan.needs_support, plan.reaches_all)

@@ -1,31 +1,37 @@
-"""The line that makes the support package importable, and where it goes."""
+"""The lines that make the runtime importable, and where they go."""
 
 import ast
+from typing import NamedTuple
 
 from torchferry.scan.module import Module
 
 SUPPORT_NAME = "ferry"
 
 
-def locator(module: Module, package: str) -> str:
-    path = "../" * module.path.count("/") + f"{package}/locate.py"
-    bound = module.scopes.top.bindings
-    is_free = all(b.imported == name for name in ("os", "runpy") for b in bound.get(name, ()))
-    runner = "import runpy; runpy" if is_free else '__import__("runpy")'
-    if module.source.cells is not None:
-        return f'{runner}.run_path("{path}")'  # A notebook runs in its own folder.
-    if is_free:
-        return (
-            f'import os, runpy; runpy.run_path(os.path.join(os.path.dirname(__file__), "{path}"))'
-        )
-    return f'{runner}.run_path((__import__("os").path.dirname(__file__) or ".") + "/{path}")'
+class Access(NamedTuple):
+    """How one file reaches the runtime.
+
+    Its import statements name `module`. A `locator` is the relative path of `locate.py`, which the
+    file runs first. If that `is_conditional`, it does so only when it is loaded outside a package.
+    A file that `opens_port` is the `__init__.py` beside the runtime, and imports it for the others.
+    """
+
+    module: str = SUPPORT_NAME
+    locator: str = ""
+    is_conditional: bool = False
+    opens_port: bool = False
 
 
-def header(module: Module, lines: list[str]) -> tuple[int, str]:
-    """Where the statements go, after any docstring and `__future__` imports, and their text."""
+def header(module: Module, access: Access, statements: list[str]) -> tuple[int, str]:
+    """Where the opening lines go, after any docstring and `__future__` imports, and their text."""
     source = module.source
-    first = next(s for i, s in enumerate(module.tree.body) if not _stays_first(s, i, module))
+    rest = (s for i, s in enumerate(module.tree.body) if not _stays_first(s, i, module))
+    first = next(rest, None)
+    if first is None:
+        lines = [""] * bool(source.data) + _locator(module, access)[:-1] + statements
+        return len(source.data), "".join(line + source.newline for line in lines)
     if source.line(first.lineno)[: first.col_offset].strip():
+        lines = _locator(module, access._replace(is_conditional=False)) + statements
         return source.start(first), "".join(line + "; " for line in lines)
     number = first.lineno
     if decorators := getattr(first, "decorator_list", None):
@@ -34,8 +40,31 @@ def header(module: Module, lines: list[str]) -> tuple[int, str]:
             number -= 1
     while source.line(number - 1).strip() == b"\\":
         number -= 1
-    text = "".join(line + source.newline for line in lines)
+    text = "".join(line + source.newline for line in _locator(module, access) + statements)
     return source.line_starts[number - 1], text
+
+
+def _locator(module: Module, access: Access) -> list[str]:
+    path = access.locator
+    if access.opens_port and access.is_conditional:
+        return ["if __package__:", f"    from . import {access.module}  # noqa: F401", ""]
+    if access.opens_port:
+        return [f'__package__ and __import__(__package__ + ".{access.module}")']
+    if not path:
+        return []
+    bound = module.scopes.top.bindings
+    is_free = all(b.imported == name for name in ("os", "runpy") for b in bound.get(name, ()))
+    runner = "import runpy; runpy" if is_free else '__import__("runpy")'
+    if module.source.cells is not None:
+        return [f'{runner}.run_path("{path}")']  # A notebook runs in its own folder.
+    if is_free:
+        call = f'runpy.run_path(os.path.join(os.path.dirname(__file__), "{path}"))'
+    else:
+        call = f'{runner}.run_path((__import__("os").path.dirname(__file__) or ".") + "/{path}")'
+    if not access.is_conditional:
+        return [f"import os, runpy; {call}" if is_free else call]
+    imports = ["    import os", "    import runpy", ""] if is_free else []
+    return ["if not __package__:", *imports, f"    {call}", ""]
 
 
 def _stays_first(statement: ast.stmt, index: int, module: Module) -> bool:

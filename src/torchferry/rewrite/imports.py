@@ -26,7 +26,7 @@ class Imports:
         self._module = port.module
         self._source = port.source
         self._plan = port.plan
-        self._package = port.around.package
+        self._package = port.plan.access.module
         self._imports_package = False
         self._provided: set[str] = set()
 
@@ -272,6 +272,10 @@ class Imports:
         if b"#" in source.data[start:end]:
             lines = [*lines, self._plan.with_comments("None", start, end)]
         alone = source.line(node.lineno).strip() == source.data[start:end]
+        if alone and not is_continued and len(lines) > 1:
+            # Sorters take the runtime for the project's own code, or not, by where they are run.
+            framework = f"import {self._port.target.framework}"
+            lines = [f"{line}  # isort: skip" if line == framework else line for line in lines]
         if not lines and alone and not is_continued and not source.cells:
             end = source.line_starts[node.lineno]
         elif not lines:

@@ -5,7 +5,7 @@ import os
 import re
 import signal
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -13,8 +13,9 @@ from typing import NamedTuple
 from torchferry.codes import about_file
 from torchferry.errors import TorchferryError
 from torchferry.libraries.selection import Selection, select
+from torchferry.rewrite import packaging, reach
 from torchferry.rewrite.file import Converted, FileConverter
-from torchferry.rewrite.header import SUPPORT_NAME
+from torchferry.rewrite.home import Home, choose_home
 from torchferry.rewrite.output import Output, Written
 from torchferry.rewrite.port import Libraries, Surroundings
 from torchferry.scan.project import Outline, Project, outline
@@ -25,6 +26,21 @@ from torchferry.targets import load_target
 from torchferry.targets.libraries import TORCH_LIBRARIES
 
 _PARALLEL_BYTES = 400_000
+# Text files that people edit, and so may need merging. Larger ones are data.
+_SETTINGS_SUFFIXES = (
+    "",
+    ".cfg",
+    ".ini",
+    ".json",
+    ".md",
+    ".rst",
+    ".sh",
+    ".toml",
+    ".txt",
+    ".yaml",
+    ".yml",
+)
+_MAX_SETTINGS_BYTES = 2**16
 _NATIVE_SUFFIXES = (".cu", ".cuh", ".cpp", ".cc", ".h", ".hpp")
 _TORCH_HEADER = re.compile(rb"#\s*include\s*[<\"](?:torch|ATen|c10|THC?)/")
 
@@ -35,6 +51,7 @@ class Done(NamedTuple):
     is_changed: bool
     written: Written | None
     diff: str
+    namespaces: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -42,11 +59,17 @@ class Job:
     root: Path
     options: Options
     project: Project
-    package: str
+    home: Home
     output: Output | None
     wants_diff: bool
     libraries: Libraries = Libraries()
     is_library: bool = False
+    # The paths within the runtime's folder, once the code has shown which it needs.
+    runtime_files: list[str] = field(default_factory=list)
+
+    @property
+    def package(self) -> str:
+        return self.home.name
 
     @classmethod
     def prepare(
@@ -60,11 +83,9 @@ class Job:
         if selection.modules.keys() - TORCH_LIBRARIES:
             known = {*TORCH_LIBRARIES, *selection.modules}
             project = Project(outlines, partial(_read, tree.root), known, own_name)
-        taken = {entry.path.partition("/")[0].casefold() for entry in tree.entries}
-        package = SUPPORT_NAME
-        while package in taken or project.has_module(package):
-            package += "_"
-        return cls(tree.root, options, project, package, output, wants_diff), selection
+        paths = {entry.path for entry in tree.entries}
+        home = choose_home(paths, project, partial(_read, tree.root))
+        return cls(tree.root, options, project, home, output, wants_diff), selection
 
     @classmethod
     def for_library(
@@ -78,7 +99,7 @@ class Job:
     ) -> "Job":
         outlines = {each.path: _outline(root, each) for each in entries if each.kind == "python"}
         project = Project(outlines, partial(_read, root), TORCH_LIBRARIES)
-        return cls(root, options, project, package, output, False, libraries, is_library=True)
+        return cls(root, options, project, Home(package), output, False, libraries, is_library=True)
 
     def run(self, entries: list[Entry]) -> Iterator[Done]:
         size = sum(entry.size for entry in entries if entry.kind == "python")
@@ -105,6 +126,7 @@ class Job:
     def do(self, entry: Entry) -> Done:
         try:
             converted = self._convert(entry)
+            namespaces = self._finish(entry, converted)
         except OSError as error:
             if error.filename != str(self.root / entry.path):
                 raise
@@ -116,6 +138,7 @@ class Job:
         except Exception as error:  # One file never stops the rest.
             message = f"torchferry failed on this file ({error!r}) and copied it. Please report it."
             converted = Converted(findings=[about_file(entry.path, "internal-error", message)])
+            namespaces = frozenset()
         content, converted.content = converted.content, None
         diff = (
             _diff(entry.path, _read(self.root, entry.path), content)
@@ -128,13 +151,35 @@ class Job:
         elif self.output and entry.kind == "link":
             written = self.output.link(entry.path, entry.link_to)
         elif self.output:
-            written = self.output.write(entry.path, content or self.root / entry.path, entry.mode)
-        return Done(entry.path, converted, content is not None, written, diff)
+            original, keeps_base = self.root / entry.path, _is_edited_by_people(entry)
+            written = self.output.write(
+                entry.path, content or original, entry.mode, keeps_base and not self.is_library
+            )
+        return Done(entry.path, converted, content is not None, written, diff, namespaces)
+
+    def _finish(self, entry: Entry, converted: Converted) -> frozenset[str]:
+        """Add what concerns the project's packaging. Returns the namespaces that the file names."""
+        path, target = entry.path, load_target(self.options.to)
+        is_reached = path in self.project.meets_tensors
+        is_list = packaging.lists_requirements(path) and entry.kind in ("python", "data")
+        if self.is_library or not (is_reached or is_list):
+            return frozenset()
+        raw = _read(self.root, path)
+        if is_list and target.requirement and self.project.meets_tensors:
+            converted.findings += packaging.stale_dependencies(path, raw, target)
+        if path in packaging.BUILD_FILES and self.home.host and self.runtime_files:
+            before = converted.content or raw
+            after = packaging.with_runtime_listed(path, before, self.home, self.runtime_files)
+            converted.content = after if after != raw else None
+        if is_reached and (converted.reaches_all or path in self.project.lends_torch):
+            return reach.namespaces()
+        return reach.named_in(raw + (converted.content or b"")) if is_reached else frozenset()
 
     def _convert(self, entry: Entry) -> Converted:
         path, project = entry.path, self.project
         if entry.kind not in ("python", "notebook"):
             return self._audit_native(entry)
+        is_ported = bool(project.meets_tensors and load_target(self.options.to).framework)
         around = Surroundings(
             package=self.package,
             meets_tensors=path in project.meets_tensors,
@@ -144,7 +189,7 @@ class Job:
             owns=project.owns,
             has_text=project.has_text,
             libraries=self.libraries,
-            needs_locator=not self.is_library,
+            access=None if self.is_library else self.home.access(path, project, is_ported),
         )
         converter = FileConverter(path, self.options, around, partial(project.origin, path))
         if entry.kind == "notebook":
@@ -180,6 +225,12 @@ def _start_worker(job: Job) -> None:
 
 def _do_in_worker(entry: Entry) -> Done:
     return _job.do(entry)
+
+
+def _is_edited_by_people(entry: Entry) -> bool:
+    if entry.kind in ("python", "notebook"):
+        return entry.size <= MAX_BYTES
+    return entry.size <= _MAX_SETTINGS_BYTES and Path(entry.path).suffix in _SETTINGS_SUFFIXES
 
 
 def _read(root: Path, path: str) -> bytes:

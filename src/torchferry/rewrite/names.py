@@ -4,6 +4,7 @@ import ast
 
 from torchferry.rewrite.operators import found_in_context
 from torchferry.rewrite.port import Port
+from torchferry.rewrite.reach import chooses_at_run_time
 from torchferry.scan.module import Use
 from torchferry.scan.scopes import Binding
 from torchferry.targets.support_index import Found
@@ -32,6 +33,11 @@ class Names:
         for use in self._uses:
             self._rewrite(use)
         self._guard_library_decorators()
+        found = ((use, self._port.index.find(use.name)) for use in self._uses)
+        roots = [
+            use.node_for(each.covers) for use, each in found if each.is_module and not each.path
+        ]
+        self._plan.reaches_all = chooses_at_run_time(self._module, roots)
 
     def _can_rename_torch(self) -> bool:
         """Only a `torch` that plain imports at the top level bind, and nothing else, is renamed."""
@@ -74,7 +80,7 @@ class Names:
             self._refuse_subclass(use, api)
         elif use.certain and (direct := self._direct_name(use, api, found)):
             self._plan.replace(use.node_for(found.covers), port.framework(use.node, direct))
-            self._plan.count(api, "direct")
+            self._plan.count(api, "direct" if self._module.in_annotation(use.node) else "native")
         elif not self._refuse_unbound_method(use, api, found):
             self._report_patch(use)
             if use.name in _TENSOR_CLASSES:

@@ -1,90 +1,160 @@
 """Writes the output folder: whole files or none, and never over the user's edits."""
 
 import contextlib
+import glob
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+import stat
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from torchferry.errors import TorchferryError
-from torchferry.manifest import FILE_NAME, Manifest, read_manifest
+from torchferry.manifest import FILE_NAME, JOURNAL_NAME, Manifest, packed, read_manifest
+from torchferry.rewrite import journal
+from torchferry.rewrite.merging import first_conflict, is_mergeable, merge
 
 _CHUNK = 2**20
 
 
 class Written(NamedTuple):
-    """`kept` means that the file was left alone, as it holds something that we did not write."""
+    """`digest` and `base` describe the converter's own text, which the user may have edited.
+
+    Such an edit was `kept` as there is nothing new, or `merged` with what is new, or has a
+    `conflict` with it at `line`. It is `unmerged` if the new text could not be applied.
+    """
 
     digest: str
-    kept: bool = False
+    base: str | None = None
+    edit: Literal["kept", "merged", "conflict", "unmerged"] | None = None
+    line: int = 1
 
 
 class Output:
-    def __init__(self, folder: Path, force: bool = False) -> None:
+    """A folder that `is_port` gets a journal while it is written, and then a manifest."""
+
+    def __init__(self, folder: Path, force: bool = False, is_port: bool = False) -> None:
         if folder.exists() and not folder.is_dir():
             raise TorchferryError(f"{folder} is a file; the output must be a folder")
         self.folder = folder
         self._force = force
+        self._is_port = is_port
         self._folders: set[Path] = set()
-        self._earlier: dict[str, str] = {}
-        self.pins: dict[str, str] = {}
+        self.earlier = Manifest("", None, {})
         try:
             if (folder / FILE_NAME).exists():
-                earlier = read_manifest(folder)
-                self._earlier, self.pins = earlier.files, earlier.libraries
+                self.earlier = read_manifest(folder)
         except TorchferryError:
             if not force:
                 raise
+        self.pins = self.earlier.libraries
+        self._take_journal()
 
-    def write(self, path: str, content: bytes | Path, mode: int = 0o644) -> Written:
-        """`content` is the bytes themselves, or a file to copy."""
+    def write(
+        self, path: str, content: bytes | Path, mode: int = 0o644, keeps_base: bool = False
+    ) -> Written:
+        """`content` is the bytes themselves, or a file to copy.
+
+        With `keeps_base`, a later run can merge new content with the user's edits of this one.
+        """
         file = self._prepare(path)
+        text = None
+        if keeps_base:
+            text = content if isinstance(content, bytes) else content.read_bytes()
+        base = packed(text) if text is not None and is_mergeable(text) else None
         if os.path.lexists(file):
             present, wanted = _digest_of(file), _digest(_chunks(content))
             if present == wanted:
                 if (file.stat().st_mode ^ mode) & 0o111:
                     file.chmod(mode | 0o200)
-                return Written(wanted)
-            if self._is_users(path, present):
-                return Written(self._earlier.get(path, ""), kept=True)
-        return Written(_replace(file, _chunks(content), mode))
+                return Written(wanted, base)
+            if not self._force and self.is_users(path, present):
+                return self._reconcile(path, text, Written(wanted, base))
+        return Written(_replace(file, _chunks(content), mode, partial(self._note, path)), base)
 
-    def link(self, path: str, link_to: str) -> Written:
+    def link(self, path: str, link_to: str) -> Written | None:
+        """A real folder stays in the link's place: the user has copied the data there."""
         file = self._prepare(path)
         if os.path.isabs(link_to):
             link_to = os.path.relpath(link_to, file.parent)
+        wanted = _link_digest(link_to)
+        if file.is_dir() and not file.is_symlink():
+            return None
         if os.path.lexists(file):
             present = _digest_of(file)
-            if present != _link_digest(link_to) and self._is_users(path, present):
-                return Written(self._earlier.get(path, ""), kept=True)
+            if present == wanted:
+                return Written(wanted)
+            if not self._force and self.is_users(path, present):
+                return self._reconcile(path, None, Written(wanted))
             file.unlink()
+        self._note(path, wanted)
         file.symlink_to(link_to)
-        return Written(_link_digest(link_to))
+        return Written(wanted)
 
     def make_folder(self, path: str) -> None:
         self._prepare(path + "/_")
 
-    def finish(self, manifest: Manifest, is_complete: bool) -> None:
-        """Remove what an earlier run wrote and this one did not, then record the rest."""
-        files = {path: digest for path, digest in manifest.files.items() if digest}
-        for path, digest in self._earlier.items():
+    def is_users(self, path: str, present: str | None = None) -> bool:
+        """Whether the file holds something that no run wrote."""
+        return (present or _digest_of(self.folder / path)) != self.earlier.files.get(path)
+
+    def remove_stale(self, wanted: Collection[str]) -> None:
+        """Remove what an earlier run wrote and this one will not, unless it was edited."""
+        for path in self.earlier.files.keys() - wanted:
             file = self.folder / path
-            if path in files:
-                continue
-            if not is_complete:
-                files[path] = digest
-            elif file.parent.resolve() == file.parent and _digest_of(file) == digest:
+            if file.parent.resolve() == file.parent and not self.is_users(path):
                 file.unlink()
+                # With its compiled file left in it, a folder would still import as a package.
+                compiled = file.parent.glob(f"__pycache__/{glob.escape(file.stem)}.*.pyc")
+                with contextlib.suppress(OSError):
+                    for each in compiled if file.suffix == ".py" else ():
+                        each.unlink()
+                    (file.parent / "__pycache__").rmdir()
                 with contextlib.suppress(OSError):
                     for parent in file.relative_to(self.folder).parents[:-1]:
                         (self.folder / parent).rmdir()
-        content = replace(manifest, files=files).to_bytes()
-        _replace(self._prepare(FILE_NAME), [content], 0o644)
+                self._folders.clear()
 
-    def _is_users(self, path: str, present: str) -> bool:
-        return not self._force and present != self._earlier.get(path)
+    def finish(self, manifest: Manifest, written: dict[str, Written], is_complete: bool) -> None:
+        """Record what is now in the folder. An incomplete run keeps the earlier records."""
+        files = {path: each.digest for path, each in written.items() if each.digest}
+        bases = {path: each.base for path, each in written.items() if each.base}
+        if not is_complete:
+            self._take_journal()
+            files, bases = self.earlier.files | files, self.earlier.bases | bases
+        content = replace(manifest, files=files, bases=bases).to_bytes()
+        _replace(self._prepare(FILE_NAME), [content], 0o644, lambda digest: None)
+        (self.folder / JOURNAL_NAME).unlink(missing_ok=True)
+
+    def _reconcile(self, path: str, text: bytes | None, new: Written) -> Written:
+        """The user has edited the file, and `new` describes what the converter now makes."""
+        file, base = self.folder / path, self.earlier.base(path)
+        old = Written(self.earlier.files.get(path, ""), self.earlier.bases.get(path))
+        can_merge = base is not None and new.base and file.is_file() and not file.is_symlink()
+        edited = file.read_bytes() if can_merge else b""
+        if line := first_conflict(edited):
+            return old._replace(edit="conflict", line=line)
+        if new.digest == old.digest:
+            return new._replace(edit="kept")
+        if base is None or text is None or not can_merge or not is_mergeable(edited):
+            return old._replace(edit="unmerged")
+        merged = merge(base, edited, text)
+        line = first_conflict(merged)
+        if line and path.endswith(".ipynb"):  # With markers in it, Jupyter could not open it.
+            return old._replace(edit="unmerged")
+        _replace(file, [merged], stat.S_IMODE(file.stat().st_mode), lambda digest: None)
+        return new._replace(edit="conflict" if line else "merged", line=line or 1)
+
+    def _note(self, path: str, digest: str) -> None:
+        if self._is_port:
+            journal.note(self.folder, path, digest)
+
+    def _take_journal(self) -> None:
+        for path, digest in journal.read_journal(self.folder):
+            if _digest_of(self.folder / path) == digest:
+                self.earlier.files[path] = digest
 
     def _prepare(self, path: str) -> Path:
         file = self.folder / path
@@ -99,19 +169,23 @@ class Output:
         return file
 
 
-def _replace(file: Path, chunks: Iterable[bytes], mode: int) -> str:
-    partial = file.with_name(f".torchferry-{os.getpid()}.partial")
+def _replace(
+    file: Path, chunks: Iterable[bytes], mode: int, announce: Callable[[str], None]
+) -> str:
+    """`announce` is given the new digest just before the file takes its place."""
+    unfinished = file.with_name(f".torchferry-{os.getpid()}.partial")
     digest = hashlib.sha256()
     try:
         with open(
-            partial, "wb", opener=lambda name, flags: os.open(name, flags, mode | 0o200)
+            unfinished, "wb", opener=lambda name, flags: os.open(name, flags, mode | 0o200)
         ) as out:
             for chunk in chunks:
                 digest.update(chunk)
                 out.write(chunk)
-        os.replace(partial, file)
+        announce(digest.hexdigest())
+        os.replace(unfinished, file)
     except BaseException as error:
-        partial.unlink(missing_ok=True)
+        unfinished.unlink(missing_ok=True)
         if isinstance(error, OSError):
             raise TorchferryError(f"cannot write {file}: {error.strerror}") from None
         raise

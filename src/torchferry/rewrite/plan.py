@@ -7,11 +7,12 @@ from typing import Literal, NamedTuple
 
 from torchferry.codes import CODES
 from torchferry.findings import Finding, Severity
-from torchferry.rewrite.header import SUPPORT_NAME, header, locator
+from torchferry.rewrite.header import SUPPORT_NAME, Access, header
 from torchferry.scan.module import Module
 from torchferry.scan.source import Located
 
-Outcome = Literal["direct", "support", "manual"]
+# A native site works without the runtime. Any other direct one needs no call of it.
+Outcome = Literal["native", "direct", "support", "manual"]
 _SILENCER = re.compile(rb"#\s*torchferry:\s*ignore\b(?:\s*\[([^\]]*)\])?")
 _SELF_DOCUMENTING = re.compile(rb" *= *(?=([}!:]))")
 _WORD = re.compile(rb"[\w\x80-\xff]{2}")
@@ -31,11 +32,12 @@ class Plan:
     """Offsets are into `module.source.data`. Wrapping nests; replacements must not overlap."""
 
     def __init__(
-        self, module: Module, package: str = SUPPORT_NAME, needs_locator: bool = True
+        self, module: Module, package: str = SUPPORT_NAME, access: Access | None = None
     ) -> None:
-        self._needs_locator = needs_locator
+        self.access = access or Access(package)
         self.package = package
         self.needs_support = False
+        self.reaches_all = False
         self.findings: list[Finding] = []
         self.sites: Counter[tuple[str, Outcome]] = Counter()
         self._module = module
@@ -80,11 +82,11 @@ class Plan:
             )
 
     def import_support(self, *statements: str) -> None:
-        """Open the file with the line that finds `package`, then `statements`. Call it once."""
+        """Open the file with any lines that find the runtime, then `statements`. Call it once."""
         self.needs_support = True
-        finds = [locator(self._module, self.package)] if self._needs_locator else []
-        offset, text = header(self._module, [*finds, *statements])
-        self._edits.append(_Edit(offset, _INSERT, -1, offset, text))
+        offset, text = header(self._module, self.access, list(statements))
+        if text:
+            self._edits.append(_Edit(offset, _INSERT, -1, offset, text))
 
     def replace(self, node: Located, text: str) -> None:
         """Replace an expression. Comments inside it are kept."""

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from torchferry.rewrite.header import SUPPORT_NAME
+from torchferry.rewrite.header import SUPPORT_NAME, Access
 from torchferry.rewrite.plan import Plan
 from torchferry.scan.module import Module
 from torchferry.scan.source import Located
@@ -40,8 +40,8 @@ class Surroundings:
     # Whether a regular expression matches in any of the project's Python files.
     has_text: Callable[[str], bool] = lambda pattern: False
     libraries: Libraries = Libraries()
-    # False for a file that is only ever imported after the support package.
-    needs_locator: bool = True
+    # None stands for a plain import of `package`.
+    access: Access | None = None
 
 
 class Port:
@@ -53,8 +53,8 @@ class Port:
         self.target = target
         self.around = around
         self.index = support_index(target.name)
-        self.support_variable = self._free_name(around.package)
-        self.framework_variable = self._free_name(target.framework)
+        self.support_variable = self._free_name(around.package, plan.access.module)
+        self.framework_variable = self._free_name(target.framework, target.framework)
         # The offset of the first site that needs each of the two.
         self.first_support: int | None = None
         self.first_framework: int | None = None
@@ -107,10 +107,10 @@ class Port:
             dotted = dotted.rpartition(".")[0]
         return f"Use {self.target.counterparts[dotted]} instead." if dotted else None
 
-    def _free_name(self, module_name: str) -> str:
-        scopes, name = self.module.scopes, module_name
+    def _free_name(self, name: str, module: str) -> str:
+        scopes = self.module.scopes
         bindings = scopes.all_bindings.get(name, ())
-        if bindings and all(b.imported == name and b.scope is scopes.top for b in bindings):
+        if bindings and all(b.imported == module and b.scope is scopes.top for b in bindings):
             return name
         while name in scopes.all_bindings or name in scopes.names:
             name += "_"

@@ -22,6 +22,16 @@ _IMPORT = re.compile(r"import\b[ \t]*(\([^)]*\)|[^\n;]*)")
 _BEFORE_IMPORT = re.compile(r"(?:^|[;:])\s*(?:from\b\s*([\w. ]+?)\s*)?$")
 _TORCH_WORD = re.compile(r"torch\b(?<!\wtorch)")
 _OWNER_OF_TORCH = re.compile(r"(?<![\w.])([\w.]+)\.torch\b")
+_RELATIVE_IMPORT = re.compile(r"^from[ \t]+\.", re.MULTILINE)
+_TOP_LEVEL_WORK = re.compile(
+    r"^(?:[\w.]+\(|(?:for|with|while|try|assert)\b|if (?![\w.]*TYPE_CHECKING))", re.MULTILINE
+)
+_LOADER = re.compile(
+    r"\b(?:import_module|__import__|spec_from_file_location|SourceFileLoader|run_path|run_module"
+    r"|load_source|walk_packages|iter_modules)\s*\(\s*(\))?"
+)
+# Other tools run these, where the target may not be installed.
+_TOOLS_FILES = ("setup.py", "conf.py", "noxfile.py")
 _TENSORS_COMMENT = re.compile(r"#\s*torchferry:\s*tensors\b")
 
 
@@ -33,6 +43,12 @@ class Outline(NamedTuple):
     stars: tuple[str, ...] = ()
     torch_from: tuple[str, ...] = ()  # Modules whose variable `torch` this file may read.
     declares_tensors: bool = False
+    # Signs that it is run as a script, which relative imports rule out.
+    has_main_guard: bool = False
+    works_at_import: bool = False
+    # If it imports files through `importlib` or its kin: the words in its strings, and "*" if a
+    # name is only known when it runs.
+    loads: frozenset[str] = frozenset()
 
 
 def outline(text: str) -> Outline:
@@ -65,7 +81,26 @@ def outline(text: str) -> Outline:
         root, dot, rest = owner.partition(".")
         lenders += [bound[root] + dot + rest] if root in bound else []
     declares = "torchferry" in text and bool(_TENSORS_COMMENT.search(text))
-    return Outline(tuple(imports), bound, tuple(stars), tuple(lenders), declares)
+    can_run = not _RELATIVE_IMPORT.search(code)
+    return Outline(
+        tuple(imports),
+        bound,
+        tuple(stars),
+        tuple(lenders),
+        declares,
+        has_main_guard=can_run and "__main__" in text,
+        works_at_import=can_run and bool(_TOP_LEVEL_WORK.search(code)),
+        loads=_loaded_names(text, code),
+    )
+
+
+def _loaded_names(text: str, code: str) -> frozenset[str]:
+    """`code` is the text without its strings, so a constant argument leaves empty brackets."""
+    is_constant = _LOADER.findall(code)
+    if not is_constant:
+        return frozenset()
+    strings = (each for each in _NOT_CODE.findall(text) if not each.startswith("#"))
+    return frozenset(re.findall(r"\w+", " ".join(strings)) + ["*"] * (not all(is_constant)))
 
 
 class Project:
@@ -85,6 +120,8 @@ class Project:
         self._exports: dict[str, dict[str, str]] = {}
         self._found: dict[tuple[str, str], list[str]] = {}
         self._by_name: dict[str, list[tuple[str, str]]] = {}
+        # Folders that some import needs on `sys.path`, each with the name that it finds there.
+        self.entrances: set[tuple[str, str]] = set()
         for path in outlines:
             self._register(path)
         imported = {path: self._imported_files(path) for path in outlines}
@@ -96,6 +133,8 @@ class Project:
         self.imported_by_others = {path for path in outlines if importers[path] - {path}}
         # Tensors flow up to whatever imports their maker, and down to all that those import.
         self.meets_tensors = _closure(_closure(sources, importers), imported)
+        while loaded := self._loaded_by(self.meets_tensors) - self.meets_tensors:
+            self.meets_tensors |= _closure(loaded, imported)
         starred = {path: self._find_all(path, outlines[path].stars) for path in outlines}
         lenders = (self._find_all(path, outlines[path].torch_from) for path in outlines)
         self.lends_torch = _closure((file for files in lenders for file in files), starred)
@@ -114,9 +153,14 @@ class Project:
             self._has_text[pattern] = any(re.search(pattern.encode(), text) for text in texts)
         return self._has_text[pattern]
 
+    def may_be_script(self, path: str) -> bool:
+        found = self._outlines[path]
+        is_unused = found.works_at_import and path not in self.imported_by_others
+        return (found.has_main_guard or is_unused) and not path.endswith("__init__.py")
+
     def owns(self, name: str) -> bool:
         """Whether `import name` finds the project's own code rather than a library."""
-        return any(not self._is_package(home) for home, _ in self._by_name.get(name, ()))
+        return any(not self.is_package(home) for home, _ in self._by_name.get(name, ()))
 
     def origin(self, importer: str, dotted: str) -> str | None:
         """Follow re-exports: `.common.nn` may be `torch.nn`. None if the name is not PyTorch's."""
@@ -155,7 +199,7 @@ class Project:
             }
         return self._exports[path].get(name, imported if by_star else "") == imported
 
-    def _is_package(self, folder: str) -> bool:
+    def is_package(self, folder: str) -> bool:
         return posixpath.join(folder, "__init__.py") in self._outlines
 
     def _register(self, path: str) -> None:
@@ -189,9 +233,13 @@ class Project:
         if not entries:
             return []
         near = [e for e in entries if e[0] in ("", "..") or (folder + "/").startswith(e[0] + "/")]
-        if module.partition(".")[0] in sys.stdlib_module_names:
-            return [path for home, path in near if not self._is_package(home)]
-        return [path for _, path in sorted(near or entries, key=lambda entry: -len(entry[0]))]
+        root = module.partition(".")[0]
+        if root in sys.stdlib_module_names:
+            found = [(home, path) for home, path in near if not self.is_package(home)]
+        else:
+            found = sorted(near or entries, key=lambda entry: -len(entry[0]))
+        self.entrances.update((home, root) for home, _ in found if home != "..")
+        return [path for _, path in found]
 
     def _find_all(self, importer: str, modules: Iterable[str]) -> set[str]:
         return {path for module in modules for path in self._find(importer, module)}
@@ -207,6 +255,17 @@ class Project:
             if found and dotted.strip(".") and "." in dotted.lstrip("."):
                 files.update(self._find(path, dotted.partition(".")[0]))  # `import a.b` binds `a`.
         return files
+
+    def _loaded_by(self, paths: set[str]) -> set[str]:
+        """The files that these may load by name: those named, or any that is not a script."""
+        names = {name for path in paths for name in self._outlines[path].loads}
+        return {
+            path
+            for path in (self._outlines if names else ())
+            if path.endswith(".py") and posixpath.basename(path) not in _TOOLS_FILES
+            if path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2] in names
+            or ("*" in names and not self.may_be_script(path))
+        }
 
     def _uses_torch(self, path: str, libraries: Collection[str]) -> bool:
         found = self._outlines[path]

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from torchferry.codes import about_file
 from torchferry.errors import TorchferryError
 from torchferry.findings import Finding
-from torchferry.manifest import FILE_NAME
+from torchferry.manifest import FILE_NAME, JOURNAL_NAME
 from torchferry.scan import words
 
 MAX_COPIED_BYTES = 256 * 2**20
@@ -17,6 +17,8 @@ _TOOL_FOLDERS = words("""
     .git .hg .svn __pycache__ .ipynb_checkpoints .mypy_cache .pytest_cache .ruff_cache .tox .nox
     .eggs node_modules
 """)
+_BUILT = words("build dist htmlcov")
+_MARKERS = ("pyvenv.cfg", "conda-meta", FILE_NAME, JOURNAL_NAME)
 _Matcher = Callable[[str], bool | None]
 
 
@@ -69,7 +71,7 @@ class Tree:
                 is_folder = child.is_dir(follow_symlinks=False)
                 if (
                     name in _TOOL_FOLDERS
-                    or path == FILE_NAME
+                    or path in (FILE_NAME, JOURNAL_NAME)
                     or self._is_excluded(path + "/" * is_folder)
                 ):
                     continue
@@ -81,12 +83,29 @@ class Tree:
                 elif _is_ignored(path + "/", ignores) and not os.path.exists(
                     child.path + "/__init__.py"
                 ):
-                    self._leave_out(path, "A .gitignore file ignores this folder")
+                    yield from self._ignored(path)
                 else:
                     pending.append((path + "/", ignores))
 
     def _is_excluded(self, path: str) -> bool:
         return bool(self._excluded(path) or self._excluded(self._from_home + path))
+
+    def _ignored(self, path: str) -> Iterator[Entry]:
+        """Such a folder is most often data, which the port needs and which is too big to copy."""
+        folder = self.root / path
+        holds_output = self._output and self._output.is_relative_to(folder)
+        if holds_output or folder.name in _BUILT or folder.suffix == ".egg-info":
+            self._leave_out(path, "A .gitignore file ignores this folder of built files")
+        elif reason := _foreign([n for n in _MARKERS if os.path.exists(folder / n)]):
+            self._leave_out(path, reason)
+        else:
+            message = (
+                "A .gitignore file ignores this folder, so the output links to it: both sides read"
+                " and write the same files, and no code there is converted. Copy it when you move"
+                " the output."
+            )
+            self.findings.append(about_file(path, "not-copied", message))
+            yield Entry(path, "link", link_to=os.path.realpath(folder))
 
     def _leave_out(self, path: str, reason: str) -> None:
         message = f"{reason}, so it is left out. Copy or link it if the port needs it."
@@ -145,7 +164,8 @@ def unreadable(path: str, error: OSError) -> Finding:
 def _foreign(children: Iterable[str]) -> str:
     if "pyvenv.cfg" in children or "conda-meta" in children:
         return "This is a virtual environment"
-    return "This is the output of an earlier conversion" if FILE_NAME in children else ""
+    is_output = FILE_NAME in children or JOURNAL_NAME in children
+    return "This is the output of an earlier conversion" if is_output else ""
 
 
 def _is_ignored(path: str, ignores: list[tuple[str, _Matcher]]) -> bool:

@@ -5,12 +5,14 @@ import os
 import sys
 from typing import Any
 
+from ._build import TARGET as _TARGET
+
 
 def _target_name() -> str:
+    if _TARGET:
+        return _TARGET
     folder = os.path.join(os.path.dirname(__file__), "_targets")
     present = sorted(name for name in os.listdir(folder) if name[0] not in "_.")
-    if len(present) == 1:
-        return present[0]
     # Inside torchferry itself every target is present, and the caller has imported one.
     for name in present:
         if name in sys.modules:

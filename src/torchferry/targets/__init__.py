@@ -32,6 +32,8 @@ class Target:
     title: str
     # The module that direct rules name. None if the code stays PyTorch: then only audits run.
     framework: str | None
+    # What pip installs the framework as, in place of `torch`.
+    requirement: str = ""
     # PyTorch's dotted name to the framework's, where they are the same for every input.
     direct: Mapping[str, str] = field(default_factory=dict)
     # The same, for names that are the same only in an annotation.

@@ -95,7 +95,9 @@ def _trees(source: Path, port: Path, python: PathLike | None) -> dict[Side, Tree
     interpreter = os.path.abspath(interpreter)
     return {
         "original": Tree(root, sys.executable),
-        "port": Tree(port.resolve(), interpreter, manifest.target, manifest.support, manifest.chip),
+        "port": Tree(
+            port.resolve(), interpreter, manifest.target, manifest.support_folder, manifest.chip
+        ),
     }
 
 

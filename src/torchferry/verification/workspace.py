@@ -61,7 +61,9 @@ class Workspace:
         return f"{option}{equals}{copy}{os.sep * value.endswith(os.sep)}"
 
     def _is_linked(self, path: Path) -> bool:
-        return any(path.is_relative_to(linked) for linked in self.linked)
+        # The port may hold a link to a folder of the source's.
+        places = (path, path.resolve()) if self.linked else ()
+        return any(place.is_relative_to(linked) for place in places for linked in self.linked)
 
     def _copy(self, origin: Path, destination: Path, data_only: bool = False) -> None:
         """With `data_only`, adds what `convert` left behind: ignored folders and large data."""

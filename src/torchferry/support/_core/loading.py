@@ -14,6 +14,7 @@ from .._files.allowed import Allowed, Builder, set_attributes
 from .._files.records import StoredTensor
 from .._ops.reshaping import reshape
 from .._ops.slicing import as_strided, narrow
+from ..locate import project_folders
 from ..nn.modules.module import Module
 from ..nn.parameter import Parameter
 from . import devices, dtypes, views
@@ -21,7 +22,6 @@ from .promotion import cast
 from .results import Size
 from .saving import MODULE_TABLES, NAMESPACES, ROOT
 
-_PROJECT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.realpath(__file__))))
 trusted: Dict[Any, str] = {}  # What `add_safe_globals` was given, and its name in files.
 
 
@@ -58,8 +58,11 @@ def _as_data(value: Any) -> Optional[Allowed]:
 
 
 def _is_in_project(path: Optional[str]) -> bool:
-    path = os.path.realpath(path or os.sep)
-    return path.startswith(_PROJECT + os.sep) and "-packages" not in path[len(_PROJECT) :]
+    path = os.path.realpath(path or os.sep) + os.sep
+    return any(
+        path.startswith(project + os.sep) and "-packages" not in path[len(project) :]
+        for project in project_folders()
+    )
 
 
 def _from_project(module: str, name: str) -> Any:

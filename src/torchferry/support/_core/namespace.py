@@ -5,6 +5,8 @@ import importlib.util
 import types
 from typing import Any, Dict
 
+from .._build import LEFT_OUT
+
 _ROOT = __name__.rsplit(".", 2)[0]
 
 
@@ -30,6 +32,11 @@ def seal(names: Dict[str, Any]) -> None:
         if not name.startswith("__") and importlib.util.find_spec(f"{namespace}.{name}"):
             return importlib.import_module(f"{namespace}.{name}")
         original = "torch" + namespace[len(_ROOT) :]
+        if namespace == _ROOT and name in LEFT_OUT:
+            raise AttributeError(
+                f"torch.{name} was not copied into this port, as no file in it used that. Run"
+                " `torchferry convert` again: a port with a file of yours gets the whole runtime"
+            )
         raise AttributeError(f"{original}.{name} has no counterpart in this port")
 
     names["__all__"] = [

@@ -11,8 +11,10 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any, Callable, Dict, Iterable, Optional, Set
 
+from .._build import LIBRARIES
+
 RUNTIME = __name__.rsplit(".", 2)[0]
-_FOLDER = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "libraries")
+_FOLDER = os.path.join(os.path.abspath(sys.modules[RUNTIME].__path__[0]), "libraries")
 carried: Set[str] = set()
 # Libraries that need PyTorch and were not converted.
 absent: Set[str] = set()
@@ -20,8 +22,13 @@ absent: Set[str] = set()
 
 def activate() -> None:
     try:
-        index = json.loads(pkgutil.get_data(__package__, "carried.json") or b"")
+        index = json.loads(pkgutil.get_data(RUNTIME, "_libraries/carried.json") or b"")
     except OSError:
+        if LIBRARIES:
+            raise ImportError(
+                f"this port carries {LIBRARIES}, but was copied or installed without them. Keep"
+                f" every file under {os.path.dirname(_FOLDER)}, and not only the Python files"
+            ) from None
         return
     carried.update(index["modules"])
     absent.update(index["absent"])

@@ -9,6 +9,7 @@ TARGET = Target(
     name="fluid",
     title="Paddle 1.8",
     framework="paddle",
+    requirement="paddlepaddle==1.8.5",
     audits=(audit_syntax, audit_measurements),
     check_options=own_measurements,
     review=note_unmeasured_device,

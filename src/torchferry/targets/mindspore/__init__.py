@@ -16,6 +16,7 @@ TARGET = Target(
     name="mindspore",
     title="MindSpore",
     framework="mindspore",
+    requirement="mindspore>=2.10",
     roots=("mindspore",),
     audits=(audit_dynamic_shapes, audit_measurements),
     check_options=own_measurements,

@@ -74,8 +74,9 @@ class Audit:
                 self._check_scaling(site, site.call)
                 self._check_dtypes(site, site.call)
         if self._needs_support:
-            alias = f" as {self._support}" if self._support != self._plan.package else ""
-            self._plan.import_support(f"import {self._plan.package}{alias}")
+            runtime = self._plan.access.module
+            alias = f" as {self._support}" if self._support != runtime else ""
+            self._plan.import_support(f"import {runtime}{alias}")
 
     @cached_property
     def _dtypes(self) -> Dtypes:

@@ -80,7 +80,7 @@ class Names:
         if new is None:
             self._refuse(use.node, api, use.name)
             return
-        self._plan.count(api, "direct")
+        self._plan.count(api, "native")
         if use.call and api == use.name and api.endswith(".GradScaler") and len(use.call.args) == 5:
             # The NPU's scaler has another parameter in fifth place.
             self._plan.insert(self._comma_after(use.call.args[3]), "True, ")
@@ -201,7 +201,7 @@ class Names:
                 is_device = ast.unparse(node) not in stored and not holds_settings(node.value)
             if is_device:
                 self._rename(node, node.attr, _MEMBERS[node.attr])
-                self._plan.count(f"torch.Tensor.{node.attr}", "direct")
+                self._plan.count(f"torch.Tensor.{node.attr}", "native")
         for name, new in _MEMBERS.items():
             for binding in module.scopes.all_bindings.get(name, ()):
                 if isinstance(binding.node, ast.FunctionDef) and isinstance(

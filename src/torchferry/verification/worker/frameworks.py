@@ -180,8 +180,9 @@ class Port(Framework):
         sys.meta_path[sys.meta_path.index(PathFinder)] = _FinderWithoutPyTorch
         self.native = importlib.import_module(self.native_name)
         sys.dont_write_bytecode = True
-        support = self.job["support"]
-        runpy.run_path(os.path.join(self.project.root, support, "locate.py"))
+        folder = self.job["support"]
+        runpy.run_path(os.path.join(self.project.root, folder, "locate.py"))
+        support = os.path.basename(folder).lstrip("_")
         self.api = importlib.import_module(support)
         self._backend = importlib.import_module(support + "._backend")
         self._dtype_names = {dtype: name for name, dtype in self._backend.DTYPES.items()}

@@ -36,7 +36,7 @@ class Project:
                 filename.startswith("<")
                 or not absolute.startswith(self.root)
                 or absolute.startswith(TORCHFERRY)
-                or parts[0] == self.support
+                or "/".join(parts).startswith(f"{self.support}/")
                 or "site-packages" in parts
             )
             self._paths[filename] = None if foreign else "/".join(parts)
