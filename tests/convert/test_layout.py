@@ -141,7 +141,7 @@ def test_a_namespace_is_copied_if_the_port_can_reach_it(convert, out, code, is_c
 @pytest.mark.parametrize("path", ["a.py", "added.py"])
 def test_a_port_with_a_file_of_the_users_gets_every_namespace(convert, out, path):
     convert({"a.py": PLAIN})
-    (out / path).write_text("import ferry\n")
+    (out / path).write_text("import ferry  # Mine.\n")
     convert({})
     assert (out / "ferry/distributions").exists()
 

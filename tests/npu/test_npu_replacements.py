@@ -208,9 +208,10 @@ def test_casts_keep_dtypes_writes_and_gradients():
 
 
 ON_THE_STAND_IN = """
-import runpy, sys
+import os, runpy, sys
 from torchferry.verification.worker import npu_stand_in
 kernels = npu_stand_in.install()
+sys.path.insert(0, os.path.dirname(sys.argv[1]))
 runpy.run_path(sys.argv[1])
 """
 

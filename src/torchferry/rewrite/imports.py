@@ -272,10 +272,13 @@ class Imports:
         if b"#" in source.data[start:end]:
             lines = [*lines, self._plan.with_comments("None", start, end)]
         alone = source.line(node.lineno).strip() == source.data[start:end]
-        if alone and not is_continued and len(lines) > 1:
-            # Sorters take the runtime for the project's own code, or not, by where they are run.
-            framework = f"import {self._port.target.framework}"
-            lines = [f"{line}  # isort: skip" if line == framework else line for line in lines]
+        framework = f"import {self._port.target.framework}"
+        if alone and not is_continued and not before and framework in lines and len(lines) > 1:
+            # Import sorters want the runtime in a section after the framework's, if they are run
+            # in the port, and before it otherwise. The comment suits both, but only opens a block.
+            follows_import = source.line(node.lineno - 1).strip()
+            first = framework if follows_import else f"{framework}  # isort: skip"
+            lines = [first + source.newline, *(line for line in lines if line != framework)]
         if not lines and alone and not is_continued and not source.cells:
             end = source.line_starts[node.lineno]
         elif not lines:

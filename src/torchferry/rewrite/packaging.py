@@ -54,7 +54,9 @@ def _requirements(path: str, raw: bytes) -> Iterator[tuple[int, str]]:
         line = encoded.decode("utf-8-sig", errors="replace")
         if heading := _TOML_KEY.match(line + " "):
             section, key = (f"[{heading[1]}]", "") if heading[1] else (section, heading[2])
-        if path.endswith((".toml", ".cfg")) and not _NEEDS.search(section + key):
+        if path.endswith((".yml", ".yaml")) and line[:1].isalpha():
+            key = line
+        if path.endswith((".toml", ".cfg", ".yml", ".yaml")) and not _NEEDS.search(section + key):
             continue
         found = _AS_LINE.match(line)
         items = _AS_ITEM.finditer(line.partition("#")[0]) if path.endswith(".toml") else ()

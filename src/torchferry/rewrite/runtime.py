@@ -128,7 +128,7 @@ def _lazy_submodules(path: str, file: Path, files: Collection[str]) -> bytes:
         if isinstance(node, ast.ImportFrom) and node.level == 1:
             names -= {node.module or "", *(alias.asname or alias.name for alias in node.names)}
     public = sorted(name for name in names - {"locate"} if name.isidentifier() and name[0] != "_")
-    imports = "".join(f"    from . import {name} as {name}\n" for name in public)
+    imports = "".join(f"    from . import {name} as {name}  # type: ignore\n" for name in public)
     block = f"\nimport typing as _typing\n\nif _typing.TYPE_CHECKING:\n{imports}"
     return block.encode() if public else b""
 
