@@ -122,7 +122,7 @@ class Output:
         files = {path: each.digest for path, each in written.items() if each.digest}
         bases = {path: each.base for path, each in written.items() if each.base}
         if not is_complete:
-            self._take_journal()
+            self._take_journal(files)
             files, bases = self.earlier.files | files, self.earlier.bases | bases
         content = replace(manifest, files=files, bases=bases).to_bytes()
         _replace(self._prepare(FILE_NAME), [content], 0o644, lambda digest: None)
@@ -151,9 +151,9 @@ class Output:
         if self._is_port:
             journal.note(self.folder, path, digest)
 
-    def _take_journal(self) -> None:
+    def _take_journal(self, known: Collection[str] = ()) -> None:
         for path, digest in journal.read_journal(self.folder):
-            if _digest_of(self.folder / path) == digest:
+            if path not in known and _digest_of(self.folder / path) == digest:
                 self.earlier.files[path] = digest
 
     def _prepare(self, path: str) -> Path:

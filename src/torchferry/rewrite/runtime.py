@@ -51,11 +51,9 @@ def copied_runtime(
     files: Files = dict(_reached(target, named))
     for path, file in everything.items():
         if path in files and file.name == "__init__.py":
-            files[path] = file.read_bytes() + _lazy_submodules(path, file, files)
-    start = files["__init__.py"]
-    assert isinstance(start, bytes)
-    after_docstring = start.index(b'"""\n\n') + len(b'"""\n\n')
-    files["__init__.py"] = start[:after_docstring] + _ENTER + start[after_docstring:]
+            docstring, gap, code = file.read_bytes().partition(b'"""\n\n')
+            opening = _ENTER * (path == "__init__.py") + _lazy_submodules(path, file, files)
+            files[path] = docstring + gap + opening + code
     left_out = {_namespace(path) for path in everything.keys() - files.keys()}
     build = _fingerprint(target.name, target.package)
     files["_build.py"] = _build(target, home, build, libraries, left_out)
@@ -128,8 +126,8 @@ def _lazy_submodules(path: str, file: Path, files: Collection[str]) -> bytes:
         if isinstance(node, ast.ImportFrom) and node.level == 1:
             names -= {node.module or "", *(alias.asname or alias.name for alias in node.names)}
     public = sorted(name for name in names - {"locate"} if name.isidentifier() and name[0] != "_")
-    imports = "".join(f"    from . import {name} as {name}  # type: ignore\n" for name in public)
-    block = f"\nimport typing as _typing\n\nif _typing.TYPE_CHECKING:\n{imports}"
+    imports = "".join(f"    from . import {name} as {name}\n" for name in public)
+    block = f"import typing as _typing\n\nif _typing.TYPE_CHECKING:\n{imports}\n"
     return block.encode() if public else b""
 
 
