@@ -1,4 +1,7 @@
 import argparse
+import collections
+import datetime
+import http
 import json
 import subprocess
 import sys
@@ -33,6 +36,9 @@ def every_kind():
         },
         "float8_e4m3fn": (base - 2).to(torch.float8_e4m3fn),
         "float8_e5m2": (base - 2).to(torch.float8_e5m2),
+        "float8_e4m3fnuz": (base - 2).to(torch.float8_e4m3fnuz),
+        "float8_e5m2fnuz": (base - 2).to(torch.float8_e5m2fnuz),
+        "float8_e8m0fnu": (base + 1).to(torch.float8_e8m0fnu),
     }
 
 
@@ -68,39 +74,50 @@ def test_npz_widens_what_numpy_lacks_and_says_so(tmp_path):
 
 
 NATIVE_LOADERS = {
-    ".pdparams": "from paddle import load; read = lambda x: x.astype('float64').numpy()",
-    ".ckpt": "from mindspore import load_checkpoint as load; read = lambda x: x.asnumpy()",
+    ".pdparams": """
+from paddle import load as own
+from safetensors.paddle import load_file as shared
+read = lambda x: x.astype('float64').numpy()""",
+    ".ckpt": """
+from mindspore import load_checkpoint as own
+shared, read = lambda path: own(path, format='safetensors'), lambda x: x.asnumpy()""",
 }
 REPORT = """
+import json, sys
 describe = lambda x: [str(x.dtype).lower(), list(x.shape), read(x).astype(float).tolist()]
-print(json.dumps({name: describe(x) for name, x in load(path).items()}))
+files = own(sys.argv[1]), shared(sys.argv[2])
+print(json.dumps([{name: describe(x) for name, x in file.items()} for file in files]))
 """
 
 
 @pytest.mark.parametrize("suffix", NATIVE_LOADERS)
-def test_the_target_reads_its_own_format(tmp_path, suffix):
-    state = every_kind()
-    torch.save(state, tmp_path / "in.bin")
-    output = torchferry.weights(tmp_path / "in.bin", tmp_path / f"out{suffix}").output
-    code = f"import json; path = {str(output)!r}; {NATIVE_LOADERS[suffix]}{REPORT}"
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+def test_the_target_reads_its_own_format_and_safetensors(tmp_path, suffix):
+    state, outputs = every_kind(), [tmp_path / f"out{suffix}", tmp_path / "out.safetensors"]
+    # Paddle's loader fails on any empty tensor in safetensors, whoever wrote the file.
+    common = {name: x for name, x in state.items() if "float8" not in name and x.numel()}
+    for content, output in zip((state, common), outputs, strict=True):
+        torch.save(content, tmp_path / "in.bin")
+        torchferry.weights(tmp_path / "in.bin", output)
+    command = [sys.executable, "-c", NATIVE_LOADERS[suffix] + REPORT, *outputs]
+    done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    loaded = json.loads(done.stdout.splitlines()[-1])
-    assert list(loaded) == list(state)
-    for name, (dtype, shape, values) in loaded.items():
+    own, shared = json.loads(done.stdout.splitlines()[-1])
+    assert list(own) == list(state) and set(shared) == set(common)
+    for name, (dtype, shape, values) in (*own.items(), *shared.items()):
         wanted = "float32" if "float8" in name else str(state[name].dtype).removeprefix("torch.")
         assert (dtype.removeprefix("paddle."), shape) == (wanted, list(state[name].shape)), name
         assert values == state[name].double().tolist(), name
 
 
-@pytest.mark.parametrize("name", ["float8_e4m3fn", "float8_e5m2", "bfloat16"])
+@pytest.mark.parametrize("name", records.NOT_IN_NUMPY)
 def test_every_bit_pattern_decodes_as_in_pytorch(name):
     raw = records.raw_dtype(name)
     codes = np.arange(256**raw.itemsize).astype(raw)
     expected = torch.frombuffer(codes, dtype=getattr(torch, name)).float().numpy()
     np.testing.assert_array_equal(records.decode(codes, name), expected)
-    again = records.decode(records.encode(expected, name), name)
-    np.testing.assert_array_equal(again, expected)
+    if "fnu" not in name:  # No target has these, so no port writes them.
+        again = records.decode(records.encode(expected, name), name)
+        np.testing.assert_array_equal(again, expected)
 
 
 def test_a_view_spread_over_a_large_storage(tmp_path):
@@ -149,6 +166,30 @@ def test_a_training_checkpoint_is_flattened_or_picked_from(training, tmp_path):
     part = torchferry.weights(training, tmp_path / "part.npz", key="optimizer.state.1")
     assert part.names == ("step", "exp_avg", "exp_avg_sq")
     assert list(read_state_dict(training)) == ["weight", "bias"]
+
+
+class Options(dict):
+    def __getnewargs_ex__(self):
+        return (), {"rate": 0.1}
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"_use_new_zipfile_serialization": False}, {"pickle_protocol": 4}], ids=str
+)
+def test_foreign_objects_beside_the_chosen_part_are_skipped(tmp_path, options):
+    state, source = torch.nn.BatchNorm1d(2).state_dict(), tmp_path / "run.pt"
+    beside = {
+        "config": Options(when=datetime.date(2020, 1, 1), by=collections.defaultdict(Options)),
+        "ema": torch.nn.Linear(1, 1),
+        "graph": torch.eye(2).to_sparse(),
+        "levels": {http.HTTPStatus.OK: torch.ones(1)},
+    }
+    torch.save({**beside, "model": state}, source, **options)
+    output = torchferry.weights(source, tmp_path / "out.pt", key="model").output
+    assert_equal(state, torch.load(output))
+    for key in (None, "ema._parameters", *beside):
+        with pytest.raises(torchferry.TorchferryError, match="runs no code"):
+            torchferry.weights(source, tmp_path / "no.pt", key=key)
 
 
 def test_a_repacked_zip(training, tmp_path):

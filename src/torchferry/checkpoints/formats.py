@@ -30,16 +30,14 @@ def _write_safetensors(tensors: Tensors, file: BinaryIO) -> None:
     """The library's own writer needs every tensor in memory at once."""
     if "__metadata__" in tensors:
         raise TorchferryError("safetensors reserves the name '__metadata__'. Use another format.")
-    # Wider dtypes go first, which aligns every tensor.
+    # Wider dtypes go first, which aligns every tensor. MindSpore needs the header in this order.
     order = sorted(tensors, key=lambda name: -tensors[name].itemsize)
-    offsets, end = {}, 0
-    for name in order:
-        offsets[name] = [end, end + tensors[name].size]
-        end += tensors[name].size
     header: dict[str, Any] = {"__metadata__": {"format": "pt"}}
-    for name, tensor in tensors.items():
-        dtype = records.DTYPES[tensor.dtype][1]
-        header[name] = {"dtype": dtype, "shape": tensor.shape, "data_offsets": offsets[name]}
+    end = 0
+    for name in order:
+        tensor, start = tensors[name], end
+        dtype, end = records.DTYPES[tensor.dtype][1], start + tensor.size
+        header[name] = {"dtype": dtype, "shape": tensor.shape, "data_offsets": [start, end]}
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
     file.write(struct.pack("<Q", len(text)) + text)
@@ -122,7 +120,7 @@ class Format(NamedTuple):
     lacking: tuple[str, ...] = ()
 
 
-_FLOAT8 = ("float8_e4m3fn", "float8_e5m2")
+_FLOAT8 = records.FLOAT8
 FORMATS = {
     ".safetensors": Format(_write_safetensors, lacking=("complex128",)),
     ".pdparams": Format(_write_pdparams, _FLOAT8, ("uint16", "uint32", "uint64")),

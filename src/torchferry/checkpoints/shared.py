@@ -9,14 +9,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-__all__ = ["allowed", "reading", "records", "writing"]
+__all__ = ["allowed", "machine", "reading", "records", "writing"]
 
 if TYPE_CHECKING:
-    from torchferry.support._files import allowed, reading, records, writing
+    from torchferry.support._files import allowed, machine, reading, records, writing
 else:
     _package = ModuleType(f"{__package__}._files")
     _package.__path__ = [str(Path(__file__).parent.parent / "support" / "_files")]
     sys.modules[_package.__name__] = _package
-    allowed, reading, records, writing = (
+    allowed, machine, reading, records, writing = (
         importlib.import_module(f"{_package.__name__}.{name}") for name in __all__
     )

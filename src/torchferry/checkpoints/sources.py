@@ -18,6 +18,13 @@ class Source(NamedTuple):
     files: list[Path]
 
 
+class _TensorsOnly(allowed.Builder):
+    """A foreign object is refused only if it turns out to lie in the part that is wanted."""
+
+    advice = f"If the weights lie beside it, choose them with --key. {allowed.Builder.advice}"
+    skips = True
+
+
 @contextlib.contextmanager
 def _blamed_on(path: Path) -> Iterator[None]:
     try:
@@ -57,7 +64,7 @@ def _open_file(path: Path, opened: contextlib.ExitStack) -> Any:
             f"{path} is not a file" if path.exists() else f"{path} does not exist"
         )
     with _blamed_on(path):
-        return reading.read_checkpoint(opened.enter_context(path.open("rb")), allowed.Builder())
+        return reading.read_checkpoint(opened.enter_context(path.open("rb")), _TensorsOnly())
 
 
 def _open_shards(index: Path, opened: contextlib.ExitStack) -> Source:

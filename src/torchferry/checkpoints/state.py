@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from torchferry.checkpoints.shared import records
+from torchferry.checkpoints.shared import machine, records
 from torchferry.checkpoints.sources import Source, open_checkpoint
 from torchferry.errors import TorchferryError
 
@@ -35,7 +35,14 @@ def _stored(array: np.ndarray) -> records.StoredTensor:
     return records.StoredTensor(storage, name, 0, array.shape, records.row_major(array.shape))
 
 
+def _refuse_if_skipped(value: Any) -> None:
+    """It may hold tensors, which must not be left out unnoticed."""
+    if isinstance(value, machine.Skipped):
+        raise records.CheckpointError(value.reason)
+
+
 def _children(value: Any) -> Iterable[tuple[Any, Any]]:
+    _refuse_if_skipped(value)
     if isinstance(value, argparse.Namespace | SimpleNamespace):
         return vars(value).items()
     if isinstance(value, dict):
@@ -66,6 +73,7 @@ class _Walk:
             return
         known, left_out = len(tensors), len(others)
         for key, child in _children(value):
+            _refuse_if_skipped(key)
             self.visit(child, f"{name}.{key}" if name else str(key), depth + 1)
         if len(tensors) == known:
             others[left_out:] = [name]

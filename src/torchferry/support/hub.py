@@ -3,7 +3,10 @@
 import hashlib
 import os
 import re
+import shutil
 import sys
+import tempfile
+import zipfile
 from typing import Any, List, Optional
 from urllib.parse import urlparse
 
@@ -50,6 +53,14 @@ def download_url_to_file(
             )
 
 
+def _is_one_zipped_file(path: str) -> bool:
+    """Weights were published so before PyTorch 1.6. Its own zip format has several entries."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return [entry.is_dir() for entry in archive.infolist()] == [False]
+
+
 def load_state_dict_from_url(
     url: str,
     model_dir: Optional[str] = None,
@@ -66,4 +77,10 @@ def load_state_dict_from_url(
         os.makedirs(folder, exist_ok=True)
         prefix = HASH_REGEX.search(name) if check_hash else None
         download_url_to_file(url, path, prefix[1] if prefix else None, progress)
-    return _load(path, map_location, weights_only=weights_only)
+    if not _is_one_zipped_file(path):
+        return _load(path, map_location, weights_only=weights_only)
+    with zipfile.ZipFile(path) as archive, tempfile.TemporaryFile() as unpacked:
+        with archive.open(archive.infolist()[0]) as packed:
+            shutil.copyfileobj(packed, unpacked)
+        unpacked.seek(0)
+        return _load(unpacked, map_location, weights_only=weights_only)

@@ -3,6 +3,7 @@ import io
 import os
 import pathlib
 import random
+import shutil
 import tempfile
 import time
 
@@ -158,4 +159,7 @@ def case_weights_from_a_url_are_checked_and_cached():
         for _ in range(2):
             found.append(torch.hub.load_state_dict_from_url(file.as_uri(), f"{folder}/cache"))
             file.write_text("")
+        torch.save({"w": torch.ones(3)}, file, _use_new_zipfile_serialization=False)
+        packed = pathlib.Path(shutil.make_archive(f"{folder}/old", "zip", folder, file.name))
+        found.append(torch.hub.load_state_dict_from_url(packed.as_uri(), f"{folder}/cache"))
         return found

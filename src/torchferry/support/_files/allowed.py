@@ -154,6 +154,7 @@ class Builder:
     """Decides what PyTorch's objects become. This one leaves tensors in the file."""
 
     advice = "Load it in PyTorch if you trust it, and save its state_dict() alone."
+    skips = False  # Whether what is not plain data becomes `Skipped`, or else raises.
 
     def __init__(self) -> None:
         self._dtypes: Dict[str, Any] = {}

@@ -36,6 +36,13 @@ class Allowed(NamedTuple):
     restore: Optional[Callable[[Any, Any], None]] = None  # Gives a result its saved state.
 
 
+class Skipped:
+    """Stands for an object that was not built. Whatever the file does with it is ignored."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+
+
 def checked_key(key: Any) -> Any:
     """`key`, if hashing it is quick."""
     pending = [key]
@@ -51,13 +58,17 @@ def checked_key(key: Any) -> Any:
 
 
 class Machine:
+    """With `skips`, an object that is not allowed becomes `Skipped`, and reading goes on."""
+
     def __init__(
         self,
         find: Callable[[str, str], Allowed],
         persistent: Callable[[Any], Any],
         encoding: str = "utf-8",
         errors: str = "strict",
+        skips: bool = False,
     ) -> None:
+        self._skips = skips
         self._find, self._persistent, self._codec = find, persistent, (encoding, errors)
         self._stack: List[Any] = []
         self._marks: List[List[Any]] = []
@@ -125,12 +136,23 @@ class Machine:
         if name in ("STRING", "BINSTRING", "SHORT_BINSTRING"):
             return self._python2_string(argument.encode("latin-1"))
         if name in ("GLOBAL", "STACK_GLOBAL"):
-            return self._global(*(self._pop(2) if argument is None else argument.split(" ", 1)))
+            parts = self._pop(2) if argument is None else argument.split(" ", 1)
+            return self._or_skipped(self._global, *parts)
         if name in ("REDUCE", "NEWOBJ"):
-            return self._call(name, *self._pop(2))
+            return self._or_skipped(self._call, name, *self._pop(2))
+        if name == "NEWOBJ_EX" and isinstance(self._stack[-3], Skipped):
+            return self._pop(3)[0]
         if name == "BINPERSID":
             return self._persistent(self._stack.pop())
         raise CheckpointError(f"it uses the pickle instruction {name}, which checkpoints do not")
+
+    def _or_skipped(self, build: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return build(*arguments)
+        except CheckpointError as error:
+            if not self._skips:
+                raise
+            return Skipped(str(error))
 
     def _python2_string(self, data: bytes) -> Any:
         try:
@@ -150,18 +172,25 @@ class Machine:
         self._work += len(values) + sum(len(each) for each in values if isinstance(each, _SIZED))
 
     def _call(self, opcode: str, function: Any, arguments: Any) -> Any:
+        if isinstance(function, Skipped):
+            return function
         allowed = self._named.get(id(function), Allowed(None))
         make = allowed.call if opcode == "REDUCE" else allowed.new
         if make is None or not isinstance(arguments, tuple):
             what = getattr(allowed.value, "__name__", type(function).__name__)
             raise CheckpointError(f"it calls {what}, and loading a checkpoint runs no code")
         self._charge(arguments)
+        for argument in arguments:
+            if isinstance(argument, Skipped):
+                return argument
         result = make(*arguments)
         if allowed.restore is not None:
             self._unrestored[id(result)] = (result, allowed.restore)
         return result
 
     def _restore(self, state: Any) -> None:
+        if isinstance(self._stack[-1], Skipped):
+            return
         if id(self._stack[-1]) not in self._unrestored:
             raise CheckpointError("it changes an object that it did not make")
         self._charge(state if isinstance(state, tuple) else [state])
@@ -177,5 +206,5 @@ class Machine:
         elif how == "SETITEM" and isinstance(target, dict) and len(items) % 2 == 0:
             for key, value in zip(items[::2], items[1::2]):
                 target[checked_key(key)] = value
-        else:
+        elif not isinstance(target, Skipped):
             raise CheckpointError(f"it adds items to a {type(target).__name__}")

@@ -100,7 +100,7 @@ class _Zip:
         if total > _MAX_COMPRESSION * source.size + 2**24:
             raise CheckpointError("it expands far beyond its size")
 
-    def load(self, builder: Builder, **codec: str) -> Any:
+    def load(self, builder: Builder, **codec: Any) -> Any:
         if "constants.pkl" in self._entries:
             raise CheckpointError("it is a TorchScript program. Save its state_dict() in PyTorch.")
         if "data.pkl" not in self._entries:
@@ -110,7 +110,7 @@ class _Zip:
         if self._whole("byteorder") == b"big":
             raise CheckpointError("it is big-endian. Save it again on a little-endian machine.")
         pickled = io.BytesIO(self._whole("data.pkl"))
-        return Machine(builder.find, self._storage, **codec).run(pickled)
+        return Machine(builder.find, self._storage, skips=builder.skips, **codec).run(pickled)
 
     def _whole(self, name: str) -> bytes:
         entry = self._entries.get(name)
@@ -182,7 +182,8 @@ def _load_legacy(source: _Source, builder: Builder, **codec: str) -> Any:
         return storages.get(key) or Storage(dtype, size, functools.partial(source.block, 0))
 
     def read_pickle(find: Any = None) -> Any:
-        return Machine(find or Builder().find, note, **codec).run(source)
+        skips = builder.skips and find is not None
+        return Machine(find or Builder().find, note, skips=skips, **codec).run(source)
 
     if read_pickle() != LEGACY_MAGIC or read_pickle() != LEGACY_VERSION:
         raise CheckpointError("it is a pickle, but not one that torch.save wrote")

@@ -30,6 +30,9 @@ DTYPES = {
     "uint64": (None, "U64"),
     "float8_e4m3fn": (None, "F8_E4M3"),
     "float8_e5m2": (None, "F8_E5M2"),
+    "float8_e4m3fnuz": (None, "F8_E4M3FNUZ"),
+    "float8_e5m2fnuz": (None, "F8_E5M2FNUZ"),
+    "float8_e8m0fnu": (None, "F8_E8M0"),
     "float16": ("HalfStorage", "F16"),
     "bfloat16": ("BFloat16Storage", "BF16"),
     "float32": ("FloatStorage", "F32"),
@@ -37,7 +40,8 @@ DTYPES = {
     "complex64": ("ComplexFloatStorage", "C64"),
     "complex128": ("ComplexDoubleStorage", None),
 }
-NOT_IN_NUMPY = {"bfloat16": "<u2", "float8_e4m3fn": "u1", "float8_e5m2": "u1"}
+FLOAT8 = tuple(name for name in DTYPES if name.startswith("float8"))
+NOT_IN_NUMPY = {"bfloat16": "<u2", **dict.fromkeys(FLOAT8, "u1")}
 
 
 def raw_dtype(name: str) -> np.dtype:
@@ -47,13 +51,19 @@ def raw_dtype(name: str) -> np.dtype:
 
 @functools.lru_cache(maxsize=None)
 def _float8_values(name: str) -> np.ndarray:
-    codes = np.arange(256, dtype=np.uint16)
+    """The value of each bit pattern. The name counts the bits of exponent and mantissa."""
+    codes = np.arange(256)
+    if name == "float8_e8m0fnu":  # Powers of two, with no sign and no zero.
+        return np.where(codes == 255, math.nan, np.ldexp(1.0, codes - 127)).astype(np.float32)
+    digits, has_one_zero = int(name[len("float8_eXm")]), name.endswith("uz")
+    bias = 2 ** (6 - digits) - 1 + has_one_zero
+    exponent, mantissa = np.divmod(codes & 127, 2**digits)
+    sizes = np.ldexp(mantissa / 2**digits + (exponent > 0), np.maximum(exponent, 1) - bias)
     if name == "float8_e5m2":
-        return (codes << 8).view(np.float16).astype(np.float32)
-    # Shifted into a float16, whose exponent has a bias of 15 where this has 7.
-    values = (((codes & 127) << 7) | ((codes & 128) << 8)).view(np.float16).astype(np.float32) * 256
-    values[[127, 255]] = math.nan
-    return values
+        sizes[exponent == 31] = [math.inf, *[math.nan] * 3] * 2
+    else:
+        sizes[[128] if has_one_zero else [127, 255]] = math.nan
+    return np.where(codes < 128, sizes, -sizes).astype(np.float32)
 
 
 def decode(raw: np.ndarray, name: str) -> np.ndarray:
@@ -66,7 +76,7 @@ def decode(raw: np.ndarray, name: str) -> np.ndarray:
 
 
 def encode(values: np.ndarray, name: str) -> np.ndarray:
-    """The reverse of `decode`, for values that the dtype can hold."""
+    """The reverse of `decode`, for the dtypes that a target has, and values that they can hold."""
     if name == "bfloat16":
         return np.asarray(values.view(np.uint32) >> 16).astype(np.uint16)
     if name not in NOT_IN_NUMPY:
