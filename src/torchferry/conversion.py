@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from torchferry.errors import TorchferryError
@@ -55,6 +55,7 @@ class Conversion:
     changed: tuple[str, ...]
     diff: str = ""
     libraries: tuple[carrying.Carried, ...] = ()
+    root: Path | None = field(default=None, compare=False)  # Findings' paths start here.
 
     @property
     def ok(self) -> bool:
@@ -196,6 +197,7 @@ def _run(
         changed=tuple(done.path for done in delivery.done if done.is_changed),
         diff="".join(done.diff for done in delivery.done),
         libraries=delivery.libraries,
+        root=tree.root,
     )
 
 
