@@ -31,6 +31,20 @@ MODULES = {
         result = [net.full(x), net.phase(x), net.cells(x), net.shard(x), net.backward(x),
                   list(net.state_dict()), net.compiled, net.cls_name]
     """,
+    "hooks found by their class": """
+        from torch.nn.utils import prune
+        from torch.nn.utils.spectral_norm import SpectralNorm
+        layers = [nn.utils.weight_norm(nn.Linear(2, 2)), nn.utils.spectral_norm(nn.Linear(2, 2))]
+        layers.append(prune.l1_unstructured(nn.Linear(2, 2), "bias", 1))
+        hooks = [hook for layer in layers for hook in layer._forward_pre_hooks.values()]
+        result = [[
+            type(hook).__name__, isinstance(hook, (SpectralNorm, prune.BasePruningMethod)),
+            hook.__module__ == "torch.nn.utils.weight_norm",
+            'torch.nn.utils.prune' != type(hook).__module__,
+            hook.__class__.__module__ in ("torch.nn.utils.spectral_norm", "other"),
+        ] for hook in hooks]
+        result.append([m.__module__.startswith("torch.nn.") for m in net.modules()])
+    """,
     "tied parameters": """
         net.other = Net(); net.other.scale = net.scale; net.double()
         result = [len(list(net.parameters())), list(net.state_dict()), net.other.scale is net.scale]
