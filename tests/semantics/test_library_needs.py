@@ -1,7 +1,9 @@
 """The parts of PyTorch that libraries lean on: custom operators, pytrees, storages and hints."""
 
+import json
+
 import pytest
-from porting import write_tree
+from porting import run_script, write_tree
 from targets_under_test import matches_pytorch
 
 import torchferry
@@ -113,6 +115,14 @@ CASES = {
             str(torch.uint16), torch.uint32.itemsize, torch.uint64.is_floating_point,
         ]
     """,
+    "scripted code's type tests and forks": """
+        from typing import Dict, List, Optional, Tuple
+        x = torch.ones(1)
+        kinds = [List[torch.Tensor], Dict[str, int], Optional[torch.Tensor], Tuple[int, str], int]
+        values = [[x, x], [x, 1], {"a": 1}, {"a": x}, None, x, (1, "a"), (1, 2), 3]
+        result = [[torch.jit.isinstance(value, kind) for kind in kinds] for value in values]
+        result.append(torch.jit.wait(torch.jit.fork(torch.add, x, other=2)))
+    """,
     "hints and plain answers": """
         from torch.distributed.tensor import Replicate, Shard
         @torch._dynamo.assume_constant_result
@@ -156,3 +166,27 @@ def test_only_what_cannot_work_is_reported(line, reported, tmp_path):
     defining = "import torch\ntorch.library.define('mine::twice', '(Tensor x) -> Tensor')\n"
     write_tree(tmp_path, {"defining.py": defining, "using.py": f"import torch\n{line}\n"})
     assert [each.api for each in torchferry.check(tmp_path, to="paddle").findings] == reported
+
+
+ACROSS_DEVICES = """
+    import torch
+    from torch.nn.parallel import gather, scatter
+    from torch.nn.parallel._functions import Broadcast, ReduceAddCoalesced
+
+    x = torch.arange(4.0, requires_grad=True)
+    parts = scatter({"x": x, "scale": 2}, [0, 1])
+    sums = [value for part in parts for value in (part["x"].sum(), (part["x"] ** 2).sum())]
+    total, squares = ReduceAddCoalesced.apply(0, 2, *sums)
+    copies = Broadcast.apply([0, 1], total, squares)
+    joined = gather([(part["x"] * part["scale"], copies[1]) for part in parts], 0)
+    joined[1].sum().backward()
+    print([each.tolist() for each in (*copies, *joined, x.grad)])
+"""
+
+
+def test_data_parallel_steps_split_sum_and_join(tmp_path):
+    """PyTorch runs these only on accelerators, so the answer is worked by hand."""
+    write_tree(tmp_path / "src", {"main.py": ACROSS_DEVICES})
+    torchferry.convert(tmp_path / "src", to="paddle", output=tmp_path / "out")
+    found = json.loads(run_script(tmp_path / "out/main.py").splitlines()[-1])
+    assert found == [6, 14, 6, 14, [0, 2, 4, 6], [14, 14], [0, 4, 8, 12]]

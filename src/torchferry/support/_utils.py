@@ -7,6 +7,7 @@ from ._core.arguments import count_of as _count_of
 from ._ops import joining as _joining
 from ._ops import reshaping as _reshaping
 from ._ops import slicing as _slicing
+from .cuda._utils import _get_device_index  # noqa: F401
 
 
 def _flatten_dense_tensors(tensors: _Any) -> _Any:

@@ -7,6 +7,7 @@ from .._core import dtypes
 from .._core.promotion import cast
 from . import conversion, creation, reductions, rejection
 from .pointwise import clamp
+from .shorthand import with_gradient_of
 
 
 def _aminmax(input: B.Tensor, dim: Any = None, keepdim: bool = False) -> Any:
@@ -27,4 +28,4 @@ def _sample_dirichlet(input: B.Tensor, generator: Any = None) -> B.Tensor:
     weights = rejection._standard_gamma(cast(input, dtypes.float64), generator)
     shares = cast(weights / reductions.sum(weights, -1, True), B.dtype(input))
     limits = conversion.finfo(B.dtype(input))
-    return clamp(shares, limits.tiny, 1 - limits.eps / 2)
+    return with_gradient_of(clamp(shares, limits.tiny, 1 - limits.eps / 2), shares)

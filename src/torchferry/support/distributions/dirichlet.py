@@ -3,17 +3,14 @@
 from typing import Optional, Sequence
 
 from .. import _backend as B
-from .._core import dtypes
 from .._core.arguments import broadcast
 from .._core.promotion import cast
-from .._ops.conversion import finfo
 from .._ops.exponentials import xlogy
 from .._ops.gamma import digamma, lgamma
+from .._ops.internal import _sample_dirichlet
 from .._ops.pointwise import clamp
 from .._ops.reductions import all as _all
 from .._ops.reductions import sum as _sum
-from .._ops.rejection import _standard_gamma
-from .._ops.shorthand import with_gradient_of
 from . import constraints
 from .distribution import Distribution
 
@@ -54,11 +51,7 @@ class Dirichlet(Distribution):
         return self._log_normaliser() - _sum((self.concentration - 1) * self._expected_log(), -1)
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> B.Tensor:
-        # In float64, since small concentrations give weights that float32 cannot tell from zero.
-        shapes = broadcast(self.concentration, self._extended_shape(sample_shape))
-        weights, limits = _standard_gamma(cast(shapes, dtypes.float64)), finfo(B.dtype(shapes))
-        shares = cast(weights / _sum(weights, -1, True), B.dtype(shapes))
-        return with_gradient_of(clamp(shares, limits.tiny, 1 - limits.eps / 2), shares)
+        return _sample_dirichlet(broadcast(self.concentration, self._extended_shape(sample_shape)))
 
     def log_prob(self, value: B.Tensor) -> B.Tensor:
         return (

@@ -1,6 +1,7 @@
 """`torch.jit`."""
 
 from .._core.namespace import seal as _seal
+from ._types import isinstance
 from .eager import *
 from .eager import _unchanged as _overload
 from .eager import _unchanged as _overload_method

@@ -64,3 +64,20 @@ def is_tracing() -> bool:
 def _unwrap_optional(x: Optional[_Value]) -> _Value:
     assert x is not None, "Unwrapping null optional"
     return x
+
+
+class _Finished:
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    def wait(self) -> Any:
+        return self._value
+
+
+def fork(func: Callable[..., Any], *args: Any, **kwargs: Any) -> _Finished:
+    """Outside scripted code PyTorch also runs the call at once."""
+    return _Finished(func(*args, **kwargs))
+
+
+def wait(future: _Finished) -> Any:
+    return future.wait()
