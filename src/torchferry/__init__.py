@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from torchferry.checkpoints.conversion import Weights, weights
     from torchferry.conformance.probing import probe
     from torchferry.conversion import Conversion, Usage, check, convert
+    from torchferry.running.api import run
     from torchferry.verification.api import verify
     from torchferry.verification.result import Verification
 
@@ -31,6 +32,7 @@ __all__ = [
     "convert",
     "lookup",
     "probe",
+    "run",
     "verify",
     "weights",
 ]
@@ -45,6 +47,7 @@ _HOMES = {
     "Usage": "conversion",
     "check": "conversion",
     "convert": "conversion",
+    "run": "running.api",
     "Verification": "verification.result",
     "verify": "verification.api",
     "Weights": "checkpoints.conversion",

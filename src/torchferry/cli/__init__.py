@@ -12,6 +12,7 @@ from torchferry.errors import TorchferryError
 COMMANDS = {
     "check": "Say what will work on a target, and write nothing.",
     "convert": "Port a file or a tree to a target.",
+    "run": "Run a script or a module on a target, with no port to keep.",
     "verify": "Run the original and the port, and compare their numbers.",
     "weights": "Convert a checkpoint to another format.",
     "lookup": "Show an API's counterpart and support on each target.",

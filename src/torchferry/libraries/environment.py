@@ -89,7 +89,7 @@ class Environment:
         paths, version = _ask(python) if python else (sys.path, sys.version_info[:3])
         self.python = python
         # The working folder is on our own path only by the way in which we were started.
-        self._folders = [Path(path) for path in paths if path and path != os.getcwd()]
+        self.folders = [Path(path) for path in paths if path and path != os.getcwd()]
         self._version = ".".join(map(str, version))
         self._providers: dict[str, Library | None] = {}
         self._libraries: dict[Library, Library] = {}
@@ -130,7 +130,7 @@ class Environment:
         return found
 
     def _find(self, module: str) -> Library | None:
-        places = [place for folder in self._folders if (place := _place_of(folder, module))]
+        places = [place for folder in self.folders if (place := _place_of(folder, module))]
         # A folder with no __init__.py gives way to a real package that is later on the path.
         places.sort(key=lambda place: place.is_dir() and not (place / "__init__.py").exists())
         if not places:
@@ -150,7 +150,7 @@ class Environment:
     @cached_property
     def _metadata(self) -> dict[str, Path]:
         found: dict[str, Path] = {}
-        for folder in self._folders:
+        for folder in self.folders:
             for name in sorted(os.listdir(folder)) if folder.is_dir() else ():
                 if name.endswith(_METADATA_SUFFIXES) and (folder / name).is_dir():
                     found.setdefault(_name_of(folder / name), folder / name)

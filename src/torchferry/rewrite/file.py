@@ -30,6 +30,8 @@ class Converted:
     needs_support: bool = False
     # Whether it may choose any of the runtime's namespaces while it runs.
     reaches_all: bool = False
+    # See `Plan.original_lines`. Only for a converter that `traces_lines`.
+    original_lines: list[tuple[int, bool]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class FileConverter:
     options: Options
     around: Surroundings
     origin: Callable[[str], str | None] = lambda dotted: None
+    traces_lines: bool = False
 
     def python(self, raw: bytes) -> Converted:
         try:
@@ -53,7 +56,8 @@ class FileConverter:
             )
             plan.findings.append(about_file(self.path, "encoding", message, "warning"))
         content = plan.apply().decode().encode(encoding) if plan.has_edits else None
-        return _result(content, plan)
+        lines = plan.original_lines() if content and self.traces_lines else []
+        return replace(_result(content, plan), original_lines=lines)
 
     def notebook(self, raw: bytes) -> Converted:
         from torchferry.scan.notebook import Notebook

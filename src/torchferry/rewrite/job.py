@@ -176,9 +176,17 @@ class Job:
         return reach.named_in(raw + (converted.content or b"")) if is_reached else frozenset()
 
     def _convert(self, entry: Entry) -> Converted:
-        path, project = entry.path, self.project
         if entry.kind not in ("python", "notebook"):
             return self._audit_native(entry)
+        converter = self.converter(entry.path)
+        if entry.kind == "notebook":
+            return converter.notebook(_read(self.root, entry.path))
+        if entry.size > MAX_BYTES:
+            return converter.refused(too_large())
+        return converter.python(_read(self.root, entry.path))
+
+    def converter(self, path: str) -> FileConverter:
+        project = self.project
         is_ported = bool(project.meets_tensors and load_target(self.options.to).framework)
         around = Surroundings(
             package=self.package,
@@ -191,12 +199,7 @@ class Job:
             libraries=self.libraries,
             access=None if self.is_library else self.home.access(path, project, is_ported),
         )
-        converter = FileConverter(path, self.options, around, partial(project.origin, path))
-        if entry.kind == "notebook":
-            return converter.notebook(_read(self.root, path))
-        if entry.size > MAX_BYTES:
-            return converter.refused(too_large())
-        return converter.python(_read(self.root, path))
+        return FileConverter(path, self.options, around, partial(project.origin, path))
 
     def _audit_native(self, entry: Entry) -> Converted:
         target = load_target(self.options.to)

@@ -16,6 +16,7 @@ Outcome = Literal["native", "direct", "support", "manual"]
 _SILENCER = re.compile(rb"#\s*torchferry:\s*ignore\b(?:\s*\[([^\]]*)\])?")
 _SELF_DOCUMENTING = re.compile(rb" *= *(?=([}!:]))")
 _WORD = re.compile(rb"[\w\x80-\xff]{2}")
+_LINE_END = re.compile(rb"\r\n?|\n")
 # Edits at one offset apply in this order.
 _CLOSE, _INSERT, _OPEN, _REPLACE = range(4)
 
@@ -145,6 +146,18 @@ class Plan:
             pieces += [kept, text]
             cursor, previous = edit.end, text[-1:] or previous
         return b"".join(pieces) + data[cursor:limit]
+
+    def original_lines(self) -> list[tuple[int, bool]]:
+        """For each line of the edited text, the line that it came from, and whether it differs."""
+        source, starts, cursor = self._source, [0], 0
+        for edit in [*sorted(self._edits), _Edit(len(source.data), _INSERT, 0, 0, "")]:
+            starts += [end.end() for end in _LINE_END.finditer(source.data, cursor, edit.start)]
+            if starts[-1] == edit.start and not edit.text:  # A line that is deleted.
+                starts[-1] = edit.end or edit.start
+            starts += [edit.start] * len(_LINE_END.findall(edit.text.encode()))
+            cursor = edit.end
+        pairs = zip(map(source.line_of, starts), self.apply().splitlines(True), strict=False)
+        return [(number, text != source.line(number)) for number, text in pairs]
 
     def _silences(self, line: int, code: str) -> bool:
         comment = _SILENCER.search(self._source.line(line))

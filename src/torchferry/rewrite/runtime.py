@@ -20,6 +20,7 @@ Files = dict[str, bytes | Path]
 
 _ENTER = b"from .locate import enter as _enter\n\n_enter(globals())\n\n"
 # The runtime is not the user's to mend, whatever rules their tools follow.
+_UNCHECKED = b"\n# mypy: ignore-errors\n"
 _LINT_SETTINGS = b'# torchferry writes this folder.\nexclude = ["*"]\n[lint]\nselect = []\n'
 _SERVE = '''"""This port uses the runtime of the installed torchferry."""
 
@@ -48,12 +49,14 @@ def copied_runtime(
 ) -> Files:
     """The core, and the namespaces that `named` leads to."""
     everything = _source_files(target.name, target.package)
-    files: Files = dict(_reached(target, named))
-    for path, file in everything.items():
-        if path in files and file.name == "__init__.py":
-            docstring, gap, code = file.read_bytes().partition(b'"""\n\n')
-            opening = _ENTER * (path == "__init__.py") + _lazy_submodules(path, file, files)
-            files[path] = docstring + gap + opening + code
+    reached = _reached(target, named)
+    files: Files = {}
+    for path, file in reached.items():
+        docstring, gap, code = file.read_bytes().partition(b'"""\n\n')
+        opening = _ENTER if path == "__init__.py" else b""
+        opening += _lazy_submodules(path, file, reached) if file.name == "__init__.py" else b""
+        closing = _UNCHECKED if file.suffix in (".py", ".pyi") else b""
+        files[path] = docstring + gap + opening + code + closing
     left_out = {_namespace(path) for path in everything.keys() - files.keys()}
     build = _fingerprint(target.name, target.package)
     files["_build.py"] = _build(target, home, build, libraries, left_out)

@@ -17,6 +17,7 @@ _TOOL_FOLDERS = words("""
     .git .hg .svn __pycache__ .ipynb_checkpoints .mypy_cache .pytest_cache .ruff_cache .tox .nox
     .eggs node_modules
 """)
+_PYTHON_SUFFIXES = (".py", ".pyw")
 _BUILT = words("build dist htmlcov")
 _MARKERS = ("pyvenv.cfg", "conda-meta", FILE_NAME, JOURNAL_NAME)
 _Matcher = Callable[[str], bool | None]
@@ -36,16 +37,22 @@ class Tree:
     """Globs in `exclude` are matched relative to the input and to the settings' folder, `home`."""
 
     def __init__(
-        self, source: Path, output: Path | None, exclude: Iterable[str], home: Path
+        self,
+        source: Path,
+        output: Path | None,
+        exclude: Iterable[str],
+        home: Path,
+        only_python: bool = False,
     ) -> None:
         self.root = source if source.is_dir() else source.parent
         self.findings: list[Finding] = []
         self._output = output
+        self._only_python = only_python
         self._excluded = _matcher(list(exclude), strict=True)
         self._from_home = "".join(part + "/" for part in self.root.relative_to(home).parts)
         if source.is_dir():
             os.listdir(source)  # An unreadable input ends the command; a part of it does not.
-            self.entries = sorted(self._walk())
+            self.entries = sorted(e for e in self._walk() if e.kind == "python" or not only_python)
         else:
             entry = None if self._is_excluded(source.name) else self._file(source.name)
             self.entries = [entry] if entry else []
@@ -69,6 +76,9 @@ class Tree:
             for name, child in children.items():
                 path = prefix + name
                 is_folder = child.is_dir(follow_symlinks=False)
+                is_data = "." in name and not name.lower().endswith(_PYTHON_SUFFIXES)
+                if self._only_python and is_data and not is_folder:
+                    continue
                 if (
                     name in _TOOL_FOLDERS
                     or path in (FILE_NAME, JOURNAL_NAME)
@@ -125,7 +135,7 @@ class Tree:
             return None
         size, mode = status.st_size, stat.S_IMODE(status.st_mode)
         is_script = first_line.startswith(b"#!") and b"python" in first_line
-        if is_script or file.suffix.lower() in (".py", ".pyw"):
+        if is_script or file.suffix.lower() in _PYTHON_SUFFIXES:
             return Entry(path, "python", size, mode)
         if size > MAX_COPIED_BYTES:
             return self._link_out(path, f"This file is over {MAX_COPIED_BYTES // 2**20} MB")
