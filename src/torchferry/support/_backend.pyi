@@ -141,7 +141,21 @@ def store(x: Tensor, value: Tensor) -> None:
     """`x` takes a value of its shape and dtype, and keeps its gradient history."""
 
 def shares_memory(x: Tensor, y: Tensor) -> bool:
-    """Whether `store` into one is seen by the other. False is always safe."""
+    """Whether the two lie in one allocation."""
+
+def memory_of(x: Tensor) -> tuple[int, tuple[int, ...], bool] | None:
+    """The first element's address, the target's strides in elements, and whether it is host memory.
+
+    None for an empty or traced tensor, and for device memory that `store` would not write into.
+    """
+
+def strided_view(x: Tensor, shape: Shape, strides: Sequence[int]) -> Tensor | None:
+    """A view of the memory of 1-D `x`, without a gradient. None if the target has no strides."""
+
+def put_in_place(x: Tensor, index: Tensor, values: Tensor) -> Tensor:
+    """Row-major `x`, with 1-D `values` at a flat index. It is differentiable, and may reuse the
+    memory of `x`, which nothing else holds. Each of a repeated index gets that element's gradient.
+    """
 
 def rebind(x: Tensor, value: Tensor) -> None:
     """The object `x` becomes `value`, history included. Graphs that saved `x` keep the old one."""

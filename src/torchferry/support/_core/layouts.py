@@ -9,10 +9,13 @@ Strides = Tuple[int, ...]
 
 
 def row_major(shape: Sequence[int]) -> Strides:
-    strides = [1] * len(shape)
-    for axis in range(len(shape) - 1, 0, -1):
-        strides[axis - 1] = strides[axis] * (shape[axis] or 1)
-    return tuple(strides)
+    if len(shape) < 3:
+        return (shape[1] or 1, 1) if len(shape) == 2 else (1,) * len(shape)
+    strides, step = [1], 1
+    for size in shape[:0:-1]:
+        step = step * (size or 1)
+        strides.append(step)
+    return tuple(strides[::-1])
 
 
 def is_row_major(shape: Sequence[int], strides: Strides) -> bool:

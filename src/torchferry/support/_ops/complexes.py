@@ -3,7 +3,7 @@
 import math
 
 from .. import _backend as B
-from .._core import dtypes
+from .._core import dtypes, sharing
 from .._core.arguments import broadcast, broadcast_shape
 from .._core.kernels import kernel, no_kernel
 from .._core.promotion import floating
@@ -11,12 +11,12 @@ from .._core.results import operation
 from .pointwise import _as_step, isnan, sign
 from .shorthand import (
     choose,
-    drop_axis,
     filled_like,
     is_complex_valued,
     require_same_dtype,
     stacked,
 )
+from .slicing import select
 from .trigonometry import atan2
 
 
@@ -30,20 +30,24 @@ def _complex_to_pairs(x: B.Tensor) -> B.Tensor:
     no_kernel("torch.view_as_real")
 
 
-def view_as_complex(input: B.Tensor) -> B.Tensor:
-    if B.shape(input)[-1:] != (2,) or B.dtype(input) not in (dtypes.float32, dtypes.float64):
+def _from_pairs(pairs: B.Tensor) -> B.Tensor:
+    if B.shape(pairs)[-1:] != (2,) or B.dtype(pairs) not in (dtypes.float32, dtypes.float64):
         raise RuntimeError("view_as_complex needs float32 or float64, with a last dimension of 2")
-    return _pairs_to_complex(input)
+    return _pairs_to_complex(pairs)
+
+
+def view_as_complex(input: B.Tensor) -> B.Tensor:
+    return sharing.reinterpreted(input, _from_pairs, _complex_to_pairs)
 
 
 def view_as_real(input: B.Tensor) -> B.Tensor:
     if not is_complex_valued(input):
         raise RuntimeError("view_as_real is only supported for complex tensors")
-    return _complex_to_pairs(input)
+    return sharing.reinterpreted(input, _complex_to_pairs, _pairs_to_complex)
 
 
 def _part(x: B.Tensor, which: int) -> B.Tensor:
-    return drop_axis(B.take_range(view_as_real(x), B.ndim(x), which, which + 1), -1)
+    return select(view_as_real(x), -1, which)
 
 
 def real(input: B.Tensor) -> B.Tensor:
@@ -58,7 +62,7 @@ def imag(input: B.Tensor) -> B.Tensor:
 def complex(real: B.Tensor, imag: B.Tensor) -> B.Tensor:
     require_same_dtype("complex", real, imag)
     shape = broadcast_shape(B.shape(real), B.shape(imag))
-    return view_as_complex(stacked([broadcast(real, shape), broadcast(imag, shape)], -1))
+    return _from_pairs(stacked([broadcast(real, shape), broadcast(imag, shape)], -1))
 
 
 @operation

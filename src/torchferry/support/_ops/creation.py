@@ -7,7 +7,7 @@ from typing import Any, Optional
 import numpy as np
 
 from .. import _backend as B
-from .._core import dtypes
+from .._core import dtypes, sharing
 from .._core.arguments import is_tensor, sizes_of
 from .._core.devices import place
 from .._core.errors import refuse
@@ -87,7 +87,7 @@ def from_numpy(ndarray: np.ndarray) -> B.Tensor:
     if not isinstance(ndarray, np.ndarray):
         raise TypeError(f"expected np.ndarray (got {type(ndarray).__name__})")
     dtypes.from_numpy(ndarray.dtype)
-    return B.from_numpy(np.asarray(ndarray), True)
+    return sharing.from_array(np.asarray(ndarray))
 
 
 def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> B.Tensor:

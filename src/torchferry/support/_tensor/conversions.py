@@ -6,7 +6,7 @@ from typing import Any, Callable, Optional, Tuple
 import numpy as np
 
 from .. import _backend as B
-from .._core import devices, dtypes
+from .._core import devices, dtypes, sharing
 from .._core.arguments import count_of, is_tensor
 from .._core.promotion import cast
 from .._ops import creation
@@ -145,7 +145,7 @@ def tolist(self: B.Tensor) -> Any:
 def numpy(self: B.Tensor, *, force: bool = False) -> np.ndarray:
     if dtypes.to_numpy(B.dtype(self)).name != dtypes.traits(B.dtype(self)).name:
         raise TypeError(f"NumPy has no {dtypes.traits(B.dtype(self)).name}; call float() first")
-    return B.to_numpy(self, True)
+    return sharing.to_array(self)
 
 
 def _like(x: B.Tensor, dtype: Optional[B.DType], options: Any) -> Any:

@@ -6,14 +6,19 @@ import numpy as np
 
 from .. import _backend as B
 from .._core import dtypes, views
+from .._core.aliases import alias_of
 from .._core.arguments import broadcast, broadcast_shape, count_of, is_tensor, product
 from .._core.kernels import kernel
+from .._core.layouts import Strides
 from .._core.promotion import as_bool, as_operand, cast
+from .._core.regions import Region, Scattered
 from .._ops.creation import tensor
 from .._ops.slicing import _position
 
 Range = Tuple[int, int, int, int]  # Axis, start, stop and step.
 Picks = List[Tuple[int, B.Tensor]]  # An index tensor for each of some axes.
+_PLAIN = frozenset([int, slice])
+_PLAIN_BOUNDS = frozenset([int, type(None)])
 
 
 def _is_mask(item: Any) -> bool:
@@ -35,7 +40,10 @@ def _item(item: Any) -> Any:
     return item if B.ndim(item) or _is_mask(item) or B.is_traced(item) else B.as_size(item)
 
 
-def _items(index: Any, rank: int) -> List[Any]:
+def _items(index: Any, rank: int) -> Sequence[Any]:
+    plain = index if type(index) is tuple else (index,)
+    if len(plain) <= rank and _PLAIN.issuperset(map(type, plain)):
+        return plain
     if isinstance(index, list) and len(index) < 32:
         # PyTorch still reads such a list as a tuple.
         nested = (list, tuple, slice, np.ndarray, type(None), type(...), *B.TENSOR_TYPES)
@@ -58,6 +66,10 @@ def _items(index: Any, rank: int) -> List[Any]:
 
 def _bounds(part: slice, size: int) -> Tuple[int, int, int, int]:
     """Start, stop, step and length."""
+    is_plain = type(part.start) in _PLAIN_BOUNDS and type(part.stop) in _PLAIN_BOUNDS
+    if is_plain and part.step is None and type(size) is int:
+        start, stop, _ = part.indices(size)
+        return (start, stop, 1, stop - start) if start < stop else (start, start, 1, 0)
     start, stop, step = (
         bound if bound is None or type(bound) is int else B.as_size(bound)
         for bound in (part.start, part.stop, part.step)
@@ -82,16 +94,16 @@ def _cut(x: B.Tensor, ranges: Sequence[Range], shape: Sequence[int]) -> B.Tensor
     return x if ranges and B.shape(x) == tuple(shape) else B.reshape(x, shape)
 
 
-def _basic(x: B.Tensor, items: Sequence[Any]) -> Tuple[B.Tensor, Picks]:
+def _plan(x: B.Tensor, index: Any) -> Tuple[List[Range], List[int], Strides, int, Picks]:
     """The view that integers, slices and None give, and the tensors left to apply to it."""
-    sizes = B.shape(x)
-    old_strides, offset = views.layout_of(x)
+    sizes, alias = B.shape(x), x._alias or alias_of(x)
+    old_strides, offset = alias.strides, alias.offset
     shape: List[int] = []
     strides: List[int] = []
     ranges: List[Range] = []
     picks: Picks = []
     axis = 0
-    for item in items:
+    for item in _items(index, len(sizes)):
         if type(item) is slice:
             size, step = sizes[axis], 1
             if item.start is not None or item.stop is not None or item.step is not None:
@@ -101,7 +113,7 @@ def _basic(x: B.Tensor, items: Sequence[Any]) -> Tuple[B.Tensor, Picks]:
             shape.append(size)
             strides.append(old_strides[axis] * step)
             axis += 1
-        elif item is None or is_tensor(item):
+        elif type(item) is not int and (item is None or is_tensor(item)):
             covered = 0 if item is None else B.ndim(item) if _is_mask(item) else 1
             if item is not None:
                 picks.append((len(shape), item))
@@ -114,10 +126,13 @@ def _basic(x: B.Tensor, items: Sequence[Any]) -> Tuple[B.Tensor, Picks]:
             offset = offset + start * old_strides[axis]
             axis += 1
     shape.extend(sizes[axis:])
-    if picks and not ranges and len(shape) == len(sizes):
-        return x, picks
-    view = _cut(x, ranges, shape)
-    return views.record_view(view, x, (*strides, *old_strides[axis:]), offset), picks
+    return ranges, shape, (*strides, *old_strides[axis:]), offset, picks
+
+
+def _view(x: B.Tensor, ranges: List[Range], shape: List[int], strides: Strides, offset: int) -> Any:
+    if not ranges and len(shape) == B.ndim(x):
+        return x
+    return views.record_view(_cut(x, ranges, shape), x, strides, offset)
 
 
 class _Rows(NamedTuple):
@@ -201,6 +216,27 @@ def _fitted(value: B.Tensor, shape: Sequence[int]) -> B.Tensor:
     return broadcast(value, shape)
 
 
+def _as_rows(value: B.Tensor, rows: _Rows) -> B.Tensor:
+    """An assigned value, with one row for each that is chosen."""
+    start, rank = rows.position, len(rows.index_shape)
+    value = _fitted(value, (*rows.row_shape[:start], *rows.index_shape, *rows.row_shape[start:]))
+    index_first = [*range(start, start + rank), *range(start), *range(start + rank, B.ndim(value))]
+    return B.reshape(_in_order(value, index_first), (*B.shape(rows.chosen), *rows.row_shape))
+
+
+def _picked(region: Region, rows: _Rows) -> Scattered:
+    """Where the chosen rows lie in the storage."""
+    split = len(rows.order) - len(rows.row_shape)
+    left = B.to_numpy(rows.chosen)
+    starts = np.zeros_like(left)
+    for axis in reversed(rows.order[:split]):
+        left, along = np.divmod(left, region.shape[axis] or 1)
+        starts += along * region.strides[axis]
+    strides = tuple(region.strides[axis] for axis in rows.order[split:])
+    within = Region(rows.row_shape, strides, region.offset).positions()
+    return Scattered((len(starts), *rows.row_shape), (starts[:, None] + within).reshape(-1))
+
+
 def _scatter(x: B.Tensor, picks: Picks, value: B.Tensor, accumulate: bool = False) -> B.Tensor:
     shape = B.shape(x)
     axis, first = picks[0]
@@ -210,29 +246,38 @@ def _scatter(x: B.Tensor, picks: Picks, value: B.Tensor, accumulate: bool = Fals
             trailing = (1,) * (len(shape) - axis - len(covered))
             return B.where(B.reshape(as_bool(first), covered + trailing), value, x)
     rows = _rows(shape, picks)
-    start, rank = rows.position, len(rows.index_shape)
-    value = _fitted(value, (*rows.row_shape[:start], *rows.index_shape, *rows.row_shape[start:]))
-    index_first = [*range(start, start + rank), *range(start), *range(start + rank, B.ndim(value))]
-    value = B.reshape(_in_order(value, index_first), (*B.shape(rows.chosen), *rows.row_shape))
     table = B.reshape(_in_order(x, rows.order), (rows.available, *rows.row_shape))
-    table = (B.add_rows if accumulate else B.put_rows)(table, rows.chosen, value)
+    table = (B.add_rows if accumulate else B.put_rows)(table, rows.chosen, _as_rows(value, rows))
     undo = sorted(range(len(shape)), key=rows.order.__getitem__)
     return _in_order(B.reshape(table, [shape[axis] for axis in rows.order]), undo)
 
 
 def getitem(x: B.Tensor, index: Any) -> B.Tensor:
-    view, picks = _basic(x, _items(index, B.ndim(x)))
-    return _gather(view, picks) if picks else view
+    ranges, shape, strides, offset, picks = _plan(x, index)
+    if picks:
+        return _gather(_view(x, ranges, shape, strides, offset), picks)
+    return views.record_view(_cut(x, ranges, shape), x, strides, offset)
 
 
 def put(x: B.Tensor, index: Any, value: Any, accumulate: bool = False) -> None:
     if isinstance(value, (list, tuple, np.ndarray)):
         value = tensor(value, dtype=B.dtype(x))
     value = as_operand(value, B.dtype(x))
-    view, picks = _basic(x, _items(index, B.ndim(x)))
-    if picks:
-        views.write(view, _scatter(view, picks, value, accumulate), owned=True)
-    elif accumulate:
-        views.write(view, B.add(view, _fitted(value, B.shape(view))), owned=True)
-    elif not views.is_same_view(view, value):  # As `x[i] += y` ends.
-        views.write(view, _fitted(value, B.shape(view)))
+    ranges, shape, strides, offset, picks = _plan(x, index)
+    region, found = Region(tuple(shape), strides, offset), B.memory_of(x)
+    if not picks and not accumulate and views.is_view_at(value, x, region):
+        return
+    # A mask is as large as what it picks from, and a device is best written by its own kernels.
+    if found is None or not found[2] or accumulate or any(_is_mask(pick) for _, pick in picks):
+        view = _view(x, ranges, shape, strides, offset)
+        if picks:
+            views.write(view, _scatter(view, picks, value, accumulate), owned=True)
+        elif accumulate:
+            views.write(view, B.add(view, _fitted(value, shape)), owned=True)
+        else:
+            views.write(view, _fitted(value, shape))
+    elif picks:
+        rows = _rows(shape, picks)
+        views.write_part(x, _picked(region, rows), _as_rows(value, rows))
+    else:
+        views.write_part(x, region, _fitted(value, region.shape))

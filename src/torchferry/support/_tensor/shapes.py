@@ -3,7 +3,7 @@
 from typing import Any, Callable, Optional
 
 from .. import _backend as B
-from .._core import dtypes, layouts, views
+from .._core import dtypes, layouts, sharing, views
 from .._core.arguments import axis_of, broadcast_shape, count_of, product, sizes_of
 from .._core.kernels import kernel, no_kernel
 from .._core.results import Size, operation
@@ -70,7 +70,10 @@ def view(self: B.Tensor, *sizes: Any, size: Any = None, dtype: Any = None) -> B.
     if dtype is not None or (len(sizes) == 1 and isinstance(sizes[0], B.DTypeClass)):
         dtype = dtypes.checked(sizes[0] if dtype is None else dtype)
         if dtype is not B.dtype(self):
-            return _reinterpret(self, dtype)
+            own = B.dtype(self)
+            return sharing.reinterpreted(
+                views.detach(self), lambda x: _reinterpret(x, dtype), lambda x: _reinterpret(x, own)
+            )
         size = B.shape(self)
     return reshape(self, *sizes, shape=size)
 

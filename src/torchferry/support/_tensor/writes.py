@@ -3,10 +3,10 @@
 from typing import Any, Sequence
 
 from .. import _backend as B
-from .._core import devices, views
-from .._core.arguments import is_tensor
+from .._core import devices, dtypes, views
+from .._core.arguments import axis_of, is_tensor
 from .._core.promotion import as_operand
-from .._ops import comparison, slicing
+from .._ops import comparison, scattering, slicing
 from . import indexing
 
 
@@ -45,6 +45,18 @@ def index_put_(
 ) -> B.Tensor:
     indexing.put(self, tuple(indices), values, accumulate)
     return self
+
+
+def index_copy_(self: B.Tensor, dim: int, index: B.Tensor, source: B.Tensor) -> B.Tensor:
+    """Caches are filled with this, so it must not compute the whole result first."""
+    shape = B.shape(self)
+    axis = axis_of(dim, len(shape))
+    rows = (*shape[:axis], *B.shape(index), *shape[axis + 1 :])
+    is_plain = B.ndim(index) == 1 and B.dtype(index) is dtypes.int64 and not B.is_traced(index)
+    if is_plain and B.shape(source) == rows and B.dtype(source) is B.dtype(self) and shape:
+        indexing.put(self, (*[slice(None)] * axis, index), source)
+        return self
+    return views.write_result(self, scattering.index_copy(self, dim, index, source), source)
 
 
 def set_(self: B.Tensor, source: Any = None) -> B.Tensor:

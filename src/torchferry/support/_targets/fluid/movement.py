@@ -144,6 +144,10 @@ def put_rows(x: Tensor, index: Tensor, rows: Tensor) -> Tensor:
     return take(concat([x, rows], 0), 0, chosen)
 
 
+def put_in_place(x: Tensor, index: Tensor, values: Tensor) -> Tensor:
+    return reshape(put_rows(reshape(x, [_count(x._shape)]), index, values), x._shape)
+
+
 def take_range(x: Tensor, axis: int, start: int, stop: int, step: int = 1) -> Tensor:
     if step != 1:
         return take(x, axis, from_numpy(np.arange(start, stop, step, dtype="int64")))

@@ -213,6 +213,21 @@ def shares_memory(x: Tensor, y: Tensor) -> bool:
     return x._data is y._data
 
 
+def memory_of(x: Tensor) -> Any:
+    if x._data is None:
+        return None
+    block = x._data.value().get_tensor()
+    place = block._place()
+    if not place.is_cpu_place():
+        return None
+    strides = tuple(_count(x._shape[axis + 1 :]) for axis in range(len(x._shape)))
+    return block._mutable_data(core.CPUPlace(), x._dtype), strides, True
+
+
+def strided_view(x: Tensor, shape: Sequence[int], strides: Sequence[int]) -> None:
+    return None
+
+
 def replace_data(x: Tensor, value: Tensor) -> None:
     x._hold(value._data, value._shape, value._dtype)
 

@@ -16,6 +16,8 @@ from .tensors import clone, compact, dtype, full, requires_grad
 
 # The tape must be told which gradients are wanted.
 _leaves: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()
+# The hooks that some graph still holds, each with the id of its step.
+_hooks: "weakref.WeakKeyDictionary[Any, Optional[int]]" = weakref.WeakKeyDictionary()
 _when_done: List[Callable[[], None]] = []
 _thread = threading.local()
 _has_gradient_graphs = False
@@ -61,7 +63,25 @@ def register_hook(x: Any, hook: Callable[[Any], Any]) -> Any:
         return None if grad is None else hook(grad)
 
     x._has_hooks = True  # They live in the C++ half, which must then be kept.
-    return _native_register_hook(x, run)
+    handle = _native_register_hook(x, run)
+    _hooks[run] = private.step_id(x)
+    return handle
+
+
+def _stand_in_for_freed_leaves(outputs: Sequence[Any]) -> List[Any]:
+    """The tape skips the steps that lead to no wanted tensor, and so would skip their hooks."""
+    known = set(map(private.step_id, _leaves.values()))
+    stand_ins: Dict[int, Any] = {}
+    for step, slot, key, sizes, kind in private.edges_to_leaves(outputs):
+        if key in known:
+            continue
+        if key not in stand_ins:
+            stand_ins[key] = full(sizes, 0, kind)
+            private.set_tracked(stand_ins[key], True)
+            for run in [run for run, place in _hooks.items() if place == key]:
+                register_hook(stand_ins[key], run)
+        private.redirect(step, slot, stand_ins[key])
+    return list(stand_ins.values())
 
 
 def backward(
@@ -71,7 +91,8 @@ def backward(
     accumulate: Callable[[Any, Any], None],
 ) -> None:
     leaves = [x for x in _leaves.values() if requires_grad(x) and private.is_leaf(x)]
-    found = gradients(outputs, leaves, grads, retain_graph, False)[::-1]
+    stand_ins = _stand_in_for_freed_leaves(outputs) if _hooks else []
+    found = gradients(outputs, leaves + stand_ins, grads, retain_graph, False)[::-1]
     for leaf in leaves:
         grad = found.pop()  # Freed as soon as it is copied, or all would be held twice.
         if grad is not None:

@@ -5,10 +5,11 @@ from typing import Any, Sequence
 
 import mindspore as ms
 
+from . import private
 from .coverage import MOVABLE, NUMBERS, any_dtype
 from .launching import launcher, op
 from .private import static_shape
-from .tensors import arange, clone, dtype, full, requires_grad, zeros_in_graph
+from .tensors import arange, clone, dtype, full, memory_of, requires_grad, to_numpy, zeros_in_graph
 from .tensors import shape as shape_of
 
 MAX_RANK = 7  # Of the kernels that have a limit.
@@ -96,6 +97,32 @@ def put_rows(x: Any, index: Any, rows: Any) -> Any:
     positions = op("Add")(arange(added), full((), count, ms.int64))
     sources = op("TensorScatterUpdate")(arange(count), reshape(index, (added, 1)), positions)
     return take(concat([x, rows], 0), 0, sources)
+
+
+class _PutInPlace(private.Function):
+    """On the CPU. MindSpore's kernels would copy all of `x`."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Any, values: Any, index: Any) -> Any:
+        ctx.index = index
+        to_numpy(x, True).reshape(-1)[to_numpy(index, True)] = to_numpy(values, True)
+        return private.untracked(x)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Any) -> Any:
+        grad = clone(grad)
+        taken = take(reshape(grad, (-1,)), 0, ctx.index)
+        zeros = full(static_shape(taken), 0, dtype(grad))
+        return put_in_place(grad, ctx.index, zeros), taken, None
+
+
+def put_in_place(x: Any, index: Any, values: Any) -> Any:
+    memory = memory_of(x)
+    # MindSpore may answer with a copy, where it takes `x` for a view.
+    if memory and memory[2] and to_numpy(x, True).ctypes.data == memory[0]:
+        private.keep_recording()
+        return _PutInPlace.apply(x, values, index)
+    return reshape(put_rows(reshape(x, (-1,)), index, values), static_shape(x))
 
 
 @any_dtype(NUMBERS)

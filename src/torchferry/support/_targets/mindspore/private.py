@@ -32,6 +32,7 @@ if int(np.__version__.split(".")[0]) >= 2:
 
 from mindspore import _c_expression as _native  # noqa: E402
 from mindspore.graph.api import _pynative_executor  # noqa: E402
+from mindspore.ops.auto_generate import gen_ops_prim as _generated  # noqa: E402
 from mindspore.ops.composite import base as _composite  # noqa: E402
 
 _executor = _pynative_executor._executor
@@ -46,10 +47,19 @@ dtype_of = operator.attrgetter("_dtype")
 is_tracked = operator.attrgetter("_requires_grad")
 is_leaf = operator.attrgetter("_is_leaf")
 address_of = _Handle._data_ptr
+strides_of = _Handle.stride
+_offset_of = _Handle.storage_offset
+as_strided = _generated.as_strided_op
+slice_view = _generated.slice_ext_view_op
+select_view = _generated.select_ext_view_op
 untracked = _Handle.data.__get__
 set_data = _Handle.data.__set__
 grad_enabled = _executor.enable_grad
 set_grad_enabled = _executor.set_enable_grad
+
+
+def allocation_of(x: Any) -> int:
+    return address_of(x) - _offset_of(x) * x._itemsize
 
 
 def set_tracked(x: Any, flag: bool) -> None:
@@ -168,6 +178,19 @@ def step_id(x: Any) -> Optional[int]:
 
 def steps_behind(tensors: Sequence[Any]) -> Dict[int, Any]:
     return reachable((x._grad_node for x in tensors), _steps_before, lambda step: step._unique_id())
+
+
+def edges_to_leaves(tensors: Sequence[Any]) -> Iterator[Tuple[Any, int, int, Any, Any]]:
+    """Each step and slot that leads to a leaf, with the leaf's id, shape and dtype."""
+    for step in steps_behind(tensors).values():
+        for slot, (leaf, _) in enumerate(() if step.is_leaf() else step.next_functions):
+            if leaf is not None and leaf.is_leaf():
+                facts = leaf._input_metadata[0]
+                yield step, slot, leaf._unique_id(), facts.shape, facts.dtype
+
+
+def redirect(step: Any, slot: int, leaf: Any) -> None:
+    step._set_next_edge(slot, (leaf._grad_node, 0))
 
 
 def split_by_dependence(tensors: Sequence[Any]) -> Tuple[List[Any], List[Any]]:

@@ -163,9 +163,22 @@ def store(x: Any, value: Any) -> None:
 
 
 def shares_memory(x: Any, y: Any) -> bool:
-    if launching.tracer is not None or private.address_of(x) != private.address_of(y):
+    if is_traced(x) or is_traced(y) or 0 in static_shape(x) or 0 in static_shape(y):
         return False
-    return _fills_its_memory(x) and _fills_its_memory(y)
+    return private.allocation_of(x) == private.allocation_of(y)
+
+
+def memory_of(x: Any) -> Any:
+    if 0 in static_shape(x) or is_traced(x):
+        return None
+    on_host = current_device() == "CPU"
+    if not on_host and not _fills_its_memory(x):
+        return None
+    return private.address_of(x), tuple(private.strides_of(x)), on_host
+
+
+def strided_view(x: Any, shape: Sequence[int], strides: Sequence[int]) -> Any:
+    return untracked(private.as_strided(x, tuple(shape), tuple(strides), 0))
 
 
 def rebind(x: Any, value: Any) -> None:

@@ -98,6 +98,13 @@ def put_rows(x: Any, index: Any, rows: Any) -> Any:
     return take(concat([x, rows], 0), 0, C.scatter(arange(count), index, sources, True))
 
 
+def put_in_place(x: Any, index: Any, values: Any) -> Any:
+    flat = C.reshape(x, [-1])
+    if x.dtype in (paddle.float32, paddle.float64) and not needs_second_derivatives():
+        return C.reshape(C.index_put_(flat, [index], compact(values), False), x.shape)
+    return C.reshape(put_rows(flat, index, values), x.shape)
+
+
 def add_rows(x: Any, index: Any, rows: Any) -> Any:
     if "COMPLEX" in x.dtype.name:
         return C.as_complex(_add_real_rows(C.as_real(compact(x)), index, C.as_real(compact(rows))))

@@ -26,6 +26,7 @@ _current_place = paddle.base.framework._current_expected_place_
 _native_detach = paddle.Tensor.detach
 _native_contiguous = paddle.Tensor.contiguous
 _NOT_IN_NUMPY = {id(DTYPES[name]) for name in ("bfloat16", "float8_e4m3fn", "float8_e5m2")}
+_HAS_ONLY_HOST = all(name.startswith("cpu") for name in paddle.device.get_available_device() or ())
 
 ndim = operator.attrgetter("ndim")
 dtype = operator.attrgetter("dtype")
@@ -133,6 +134,16 @@ def store(x: Any, value: Any) -> None:
 
 def shares_memory(x: Any, y: Any) -> bool:
     return type(x) is not _Value and x._is_shared_buffer_with(y)
+
+
+def memory_of(x: Any) -> Any:
+    if type(x) is _Value or not x._numel():
+        return None
+    return x.data_ptr(), tuple(x.strides), _HAS_ONLY_HOST or x.place.is_cpu_place()
+
+
+def strided_view(x: Any, shape: Sequence[int], strides: Sequence[int]) -> Any:
+    return C.as_strided(x, list(shape), list(strides), 0)
 
 
 def rebind(x: Any, value: Any) -> None:

@@ -3,6 +3,7 @@
 from .algebra import *
 from .allocator import *
 from .axes import *
+from .movement import *
 from .norms import *
 from .pointwise import *
 from .training import *

@@ -1,9 +1,11 @@
 """Kernels that cut and join."""
 
+import itertools
 from typing import Any, Sequence
 
 from paddle import _C_ops as C
 
+from ..autograd import grad_enabled
 from ..coverage import any_dtype
 from ..tensors import compact, is_traced
 from ._ties import separate_steps
@@ -13,10 +15,25 @@ def _is_plain(x: Any) -> bool:
     return not is_traced(x) and x._numel() > 0
 
 
-def split_sections(x: Any, sizes: Sequence[int], axis: int) -> Any:
-    # One backward step for all the parts, where slices would each fill a whole gradient.
-    if not _is_plain(x) or 0 in sizes or len(sizes) < 2 or x.stop_gradient:
+def cut(x: Any, ranges: Sequence[Any], shape: Sequence[int]) -> Any:
+    if len(ranges) != 1 or is_traced(x) or 0 in shape:
         return NotImplemented
+    axis, start, stop, step = ranges[0]
+    if step != 1:
+        return NotImplemented
+    # The second derivative of a slice that drops an axis is not relied on.
+    drops = stop - start == 1 and len(shape) < x.ndim and x.stop_gradient
+    part = C.slice(x, [axis], [start], [stop], [1], [axis] if drops else [])
+    return part if part.shape == shape else C.reshape(part, shape)
+
+
+def split_sections(x: Any, sizes: Sequence[int], axis: int) -> Any:
+    if not _is_plain(x) or 0 in sizes or len(sizes) < 2:
+        return NotImplemented
+    if x.stop_gradient or not grad_enabled():
+        stops = itertools.accumulate(sizes)
+        return [C.slice(x, [axis], [b - size], [b], [1], []) for size, b in zip(sizes, stops)]
+    # One backward step for all the parts, where slices would each fill a whole gradient.
     return separate_steps(C.split(x, list(sizes), axis))
 
 

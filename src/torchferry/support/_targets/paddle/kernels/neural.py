@@ -66,8 +66,12 @@ def relu(x: Any) -> Any:
         return NotImplemented
     # Paddle's `relu` multiplies the gradient by 0, which gives NaN after `sqrt`. `clip` selects,
     # but passes it at the bound, so the bound lies just above zero and is then taken off.
-    result = C.clip(x, _SMALLEST_FLOAT32, math.inf)
+    saved = x._new_shared_tensor()
+    saved._set_impl(_separate_handle(x))
+    result = C.clip(saved, _SMALLEST_FLOAT32, math.inf)
     C.scale_(_separate_handle(result), 1.0, -_SMALLEST_FLOAT32, True)
+    # As in PyTorch, the backward step reads the result, so that `x` may be overwritten.
+    saved.get_tensor()._share_data_with(result.get_tensor())
     return result
 
 
