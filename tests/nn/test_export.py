@@ -25,6 +25,7 @@ MODELS = {
     "gru without bias": "First(nn.GRU(4, 3, bias=False)), [5, None, 4], (5, 3, 4)",
     "transformer": f"Causal(), {SEQUENCES}",
     "embedding": "Signs(), [None, None], (3, 5)",
+    "sizes that cancel": "Heads(), [None, 6, 4], (3, 6, 4)",
     "weight norm": "First(nn.utils.weight_norm(nn.Conv1d(4, 3, 2))), [None, 4, None], (3, 4, 5)",
 }
 SCRIPT = """
@@ -57,6 +58,17 @@ class Signs(nn.Module):
 
     def forward(self, x):
         return nn.functional.normalize(self.table((x > 0).long()))
+
+class Heads(nn.Linear):
+    def __init__(self):
+        super().__init__(4, 4)
+        self.norm = nn.LayerNorm(4)
+
+    def forward(self, x):
+        pairs = x.float().reshape(x.size()[:-1] + (-1, 2))
+        assert pairs.size(-2) == 2
+        joined = (pairs * 2).view(x.size(0), 6, -1)
+        return nn.Linear.forward(self, joined) + self.norm(joined)
 
 def difference(model, spec, shape):
     x, path = torch.randn(shape), sys.argv[1] + "/" + str(len(found))

@@ -86,6 +86,10 @@ def take(x: Any, axis: int, index: Any) -> Any:
         return zeros_in_graph(
             (*sizes[:axis], *static_shape(index), *sizes[axis + 1 :]), dtype(x), x
         )
+    if len(sizes) > MAX_RANK:
+        before, length, after = shape_of(x)[:axis], shape_of(x)[axis], shape_of(x)[axis + 1 :]
+        rows = _gather(reshape(x, (math.prod(before), length, -1)), index, 1)
+        return reshape(rows, (*before, *shape_of(index), *after))
     return _gather(x, index, axis)
 
 

@@ -7,8 +7,8 @@ from paddle import _C_ops as C
 
 from .coverage import any_dtype
 from .custom import custom_gradient, is_differentiated_twice, snapshot
-from .movement import broadcast_to, reshape
-from .tensors import detach, full, is_traced, shape, store
+from .movement import around_axis, broadcast_to, reshape
+from .tensors import MAX_SLICED_AXES, detach, full, is_traced, shape, store
 
 # The CPU's exp treats anything lower as this, so even exp(-inf) is not zero.
 _EXP_FLOORS = {"FLOAT32": -88.72, "FLOAT64": -709.78}
@@ -150,6 +150,8 @@ def reduce_max(x: Any, axes: Sequence[int], keep: bool) -> Any:
 
 @any_dtype("argmax", restore=False)
 def argmax(x: Any, axis: int) -> Any:
+    if x.ndim > MAX_SLICED_AXES:
+        return reshape(argmax(around_axis(x, axis), 1), shape(x)[:axis] + shape(x)[axis + 1 :])
     return paddle.argmax(detach(x), axis, False, paddle.int64)
 
 

@@ -1,5 +1,6 @@
 """Operations that move elements and compute nothing."""
 
+import math
 from typing import Any, Sequence
 
 import paddle
@@ -8,8 +9,10 @@ from paddle import _C_ops as C
 from ..._core.second_order import needs_second_derivatives
 from .coverage import any_dtype
 from .symbolic import shape_argument
-from .tensors import arange, clone, compact, full, is_traced
+from .tensors import MAX_SLICED_AXES, arange, clone, compact, full, is_traced
 from .tensors import shape as shape_of
+
+_MAX_EXPANDED_AXES = 8
 
 
 def _empty_like(x: Any, shape: Sequence[int]) -> Any:
@@ -43,6 +46,12 @@ def reshape(x: Any, shape: Sequence[Any]) -> Any:
     return _empty_like(x, shape) if 0 in shape else C.reshape(x, shape)
 
 
+def around_axis(x: Any, axis: int) -> Any:
+    """`x` with three axes: all those before `axis`, itself, and all those after it."""
+    sizes = shape_of(x)
+    return reshape(x, [math.prod(sizes[:axis]), sizes[axis], math.prod(sizes[axis + 1 :])])
+
+
 def permute(x: Any, axes: Sequence[int]) -> Any:
     return C.transpose(x, list(axes))
 
@@ -51,7 +60,16 @@ def permute(x: Any, axes: Sequence[int]) -> Any:
 def broadcast_to(x: Any, shape: Sequence[Any]) -> Any:
     if is_traced(x):
         return paddle.expand(x, shape_argument(shape))
-    return _empty_like(x, shape) if 0 in shape else C.expand(x, shape)
+    if 0 in shape:
+        return _empty_like(x, shape)
+    if len(shape) <= _MAX_EXPANDED_AXES:
+        return C.expand(x, shape)
+    x = C.reshape(x, [1] * (len(shape) - x.ndim) + x.shape)
+    for axis, size in enumerate(shape):
+        if x.shape[axis] != size:
+            rows, wider = around_axis(x, axis), [*x.shape[:axis], size, *x.shape[axis + 1 :]]
+            x = C.reshape(C.expand(rows, [-1, size, -1]), wider)
+    return x
 
 
 def take_range(x: Any, axis: int, start: Any, stop: Any, step: int = 1) -> Any:
@@ -64,6 +82,9 @@ def take_range(x: Any, axis: int, start: Any, stop: Any, step: int = 1) -> Any:
         sizes = list(x.shape)
         sizes[axis] = len(range(start, stop, step))
         return _empty_like(x, sizes)
+    if x.ndim > MAX_SLICED_AXES:
+        part = take_range(around_axis(x, axis), 1, start, stop, step)
+        return C.reshape(part, [*x.shape[:axis], part.shape[1], *x.shape[axis + 1 :]])
     if step == 1:
         return C.slice(x, [axis], [start], [stop], [1], [])
     if not x.stop_gradient and needs_second_derivatives():  # Which `strided_slice` lacks.

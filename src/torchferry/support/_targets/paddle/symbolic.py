@@ -1,11 +1,22 @@
 """The size of a dynamic axis while `paddle.jit.save` traces a model."""
 
 import operator
-from typing import Any, Callable, List, NoReturn, Sequence
+from collections import Counter
+from typing import Any, Callable, List, NamedTuple, NoReturn, Optional, Sequence
 
 import paddle
+from paddle import _C_ops as C
 
 from ..._core.errors import refuse
+
+_KEEP_SHAPE = ("pd_op.cast", "pd_op.assign", "pd_op.share_data_")
+
+
+class _Factors(NamedTuple):
+    """A size as a number times unknowns. They cancel in a quotient, such as a reshape's -1."""
+
+    number: int
+    unknowns: Counter
 
 
 class SymbolicSize:
@@ -14,8 +25,9 @@ class SymbolicSize:
     It is no `int`, so that code which needs the number fails instead of baking one in.
     """
 
-    def __init__(self, build: Callable[[], Any]) -> None:
+    def __init__(self, build: Callable[[], Any], factors: Optional[_Factors] = None) -> None:
         self._build = build  # Deferred, since most sizes are only passed around.
+        self.factors = factors or _Factors(1, Counter([object()]))
 
     def value(self) -> Any:
         return self._build()
@@ -34,7 +46,7 @@ class SymbolicSize:
 
     def __eq__(self, other: object) -> bool:
         # Shapes are compared to check them, which Paddle does again when the graph runs.
-        return isinstance(other, SymbolicSize)
+        return isinstance(other, (SymbolicSize, paddle.pir.Value))
 
     def __hash__(self) -> int:
         return 0
@@ -50,6 +62,20 @@ class SymbolicSize:
 
     def __le__(self, other: Any) -> bool:
         return other is self or not self > other
+
+
+def size_of_axis(x: Any, axis: int) -> SymbolicSize:
+    while x.get_defining_op() and x.get_defining_op().name() in _KEEP_SHAPE:
+        x = x.get_defining_op().operand_source(0)
+
+    def build() -> Any:
+        return C.cast(C.slice(paddle.shape(x), [0], [axis], [axis + 1], [1], [0]), paddle.int64)
+
+    return SymbolicSize(build, _Factors(1, Counter([(x.id, axis)])))
+
+
+def _factors_of(size: Any) -> _Factors:
+    return size.factors if isinstance(size, SymbolicSize) else _Factors(size, Counter())
 
 
 def _as_value(size: Any) -> Any:
@@ -68,7 +94,14 @@ def _arithmetic(function: Callable[[Any, Any], Any], reflected: bool) -> Callabl
         left, right = (other, self) if reflected else (self, other)
         if function is operator.truediv:
             return function(_as_value(left), _as_value(right))
-        return SymbolicSize(lambda: function(_as_value(left), _as_value(right)))
+        a, b = _factors_of(left), _factors_of(right)
+        if function is operator.floordiv and a.unknowns == b.unknowns:
+            return a.number // b.number
+        product = _Factors(a.number * b.number, a.unknowns + b.unknowns)
+        return SymbolicSize(
+            lambda: function(_as_value(left), _as_value(right)),
+            product if function is operator.mul else None,
+        )
 
     return apply
 

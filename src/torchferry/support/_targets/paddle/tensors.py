@@ -1,7 +1,7 @@
 """Making Paddle tensors, reading them, and overwriting them."""
 
 import ctypes
-import functools
+import math
 import operator
 from typing import Any, Sequence, Tuple
 
@@ -9,9 +9,10 @@ import numpy as np
 import paddle
 from paddle import _C_ops as C
 
-from .symbolic import SymbolicSize, shape_argument
+from .symbolic import SymbolicSize, shape_argument, size_of_axis
 
 NAME = "Paddle"
+MAX_SLICED_AXES = 6  # Several kernels take fewer axes than a tensor can have.
 DTYPES = {
     name: getattr(paddle, name)
     for name in (
@@ -36,17 +37,10 @@ def is_traced(x: Any) -> bool:
     return type(x) is _Value
 
 
-def _traced_size(x: Any, axis: int) -> Any:
-    return C.cast(C.slice(paddle.shape(x), [0], [axis], [axis + 1], [1], [0]), paddle.int64)
-
-
 def shape(x: Any) -> Tuple[Any, ...]:
     if type(x) is not _Value:
         return tuple(x.shape)
-    return tuple(
-        SymbolicSize(functools.partial(_traced_size, x, axis)) if size < 0 else size
-        for axis, size in enumerate(x.shape)
-    )
+    return tuple(size_of_axis(x, axis) if size < 0 else size for axis, size in enumerate(x.shape))
 
 
 def as_size(value: Any) -> Any:
@@ -80,6 +74,11 @@ def full(shape: Sequence[Any], value: Any, dtype: Any) -> Any:
         return C.full(shape, value, dtype, _current_place())
     if isinstance(value, SymbolicSize):
         return paddle.expand(C.cast(value.value(), dtype), shape_argument(shape))
+    if isinstance(value, float) and not math.isfinite(value) and "FLOAT" in dtype.name:
+        # Paddle's inference library cannot read such a constant back from a saved program.
+        sign = 0.0 if math.isnan(value) else math.copysign(1.0, value)
+        quotient = C.divide(full(shape, sign, paddle.float32), full((), 0.0, paddle.float32))
+        return C.cast(quotient, dtype)
     return paddle.full(shape_argument(shape), value, dtype)
 
 
@@ -128,6 +127,9 @@ def store(x: Any, value: Any) -> None:
     target = _separate_handle(x)
     if x.is_contiguous():
         target.copy_(compact(_native_detach(value)), True)
+    elif x.ndim > MAX_SLICED_AXES:
+        for part, source in zip(C.unbind(target, 0), C.unbind(clone(_native_detach(value)), 0)):
+            store(part, source)
     else:
         target._setitem_dygraph((Ellipsis,), compact(_native_detach(value)))
 

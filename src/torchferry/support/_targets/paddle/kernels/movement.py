@@ -7,7 +7,7 @@ from paddle import _C_ops as C
 
 from ..autograd import grad_enabled
 from ..coverage import any_dtype
-from ..tensors import compact, is_traced
+from ..tensors import MAX_SLICED_AXES, compact, is_traced
 from ._ties import separate_steps
 
 
@@ -16,7 +16,7 @@ def _is_plain(x: Any) -> bool:
 
 
 def cut(x: Any, ranges: Sequence[Any], shape: Sequence[int]) -> Any:
-    if len(ranges) != 1 or is_traced(x) or 0 in shape:
+    if len(ranges) != 1 or is_traced(x) or 0 in shape or x.ndim > MAX_SLICED_AXES:
         return NotImplemented
     axis, start, stop, step = ranges[0]
     if step != 1:
@@ -28,7 +28,7 @@ def cut(x: Any, ranges: Sequence[Any], shape: Sequence[int]) -> Any:
 
 
 def split_sections(x: Any, sizes: Sequence[int], axis: int) -> Any:
-    if not _is_plain(x) or 0 in sizes or len(sizes) < 2:
+    if not _is_plain(x) or 0 in sizes or len(sizes) < 2 or x.ndim > MAX_SLICED_AXES:
         return NotImplemented
     if x.stop_gradient or not grad_enabled():
         stops = itertools.accumulate(sizes)
@@ -45,7 +45,9 @@ def stack_new_axis(tensors: Sequence[Any], axis: int) -> Any:
 @any_dtype("tile")
 def tile_axes(x: Any, counts: Sequence[int]) -> Any:
     return (
-        C.tile(x, list(counts)) if _is_plain(x) and all(counts) and x.ndim <= 6 else NotImplemented
+        C.tile(x, list(counts))
+        if _is_plain(x) and all(counts) and x.ndim <= MAX_SLICED_AXES
+        else NotImplemented
     )
 
 

@@ -115,7 +115,8 @@ def drop_elements(x: Any, p: float) -> Any:
 @_on_floats("matmul")
 def linear(x: Any, weight: Any, bias: Any) -> Any:
     shape = weight.shape
-    if len(shape) != 2 or 0 in shape or x.shape[-1:] != shape[1:]:
+    # In an export the last size may be unknown. The kernel checks it when it runs.
+    if len(shape) != 2 or 0 in shape or x.shape[-1:] not in (shape[1:], [-1]):
         return NotImplemented
     result = C.matmul(x, weight, False, True)
     return result if bias is None else C.add(result, bias)
