@@ -80,6 +80,7 @@ def check(
     source_python: str | os.PathLike[str] | None = None,
     leave: Iterable[str] = (),
     carry: Iterable[str] = (),
+    native: bool | None = None,
     progress: Progress | None = None,
 ) -> Conversion:
     """Say what `convert` would do with a file or a tree, and write nothing.
@@ -90,7 +91,7 @@ def check(
     given = Given(
         to, device, dynamic_shapes, chip, torch_version, table, exclude, source_python, leave, carry
     )
-    return _run(_input(path), given, None, progress)
+    return _run(_input(path), given._replace(native=native), None, progress)
 
 
 def convert(
@@ -110,6 +111,7 @@ def convert(
     source_python: str | os.PathLike[str] | None = None,
     leave: Iterable[str] = (),
     carry: Iterable[str] = (),
+    native: bool | None = None,
     progress: Progress | None = None,
 ) -> Conversion:
     """Port a file or a tree into the folder `output`. Options are those of `check`.
@@ -129,7 +131,9 @@ def convert(
     given = Given(
         to, device, dynamic_shapes, chip, torch_version, table, exclude, source_python, leave, carry
     )
-    return _run(source, given._replace(runtime=runtime), folder, progress, diff, force)
+    return _run(
+        source, given._replace(runtime=runtime, native=native), folder, progress, diff, force
+    )
 
 
 def convert_source(text: str, target: str) -> tuple[str, list[Finding]]:
@@ -176,7 +180,12 @@ def _run(
         raise TorchferryError(f"{source} is neither a Python file nor a notebook")
     output = Output(folder, force, is_port=True) if folder and not wants_diff else None
     job, selection = Job.prepare(tree, options, output, wants_diff)
-    delivery = Delivery(replace(job, libraries=WithinProject(selection)), selection, progress)
+    if options.native:
+        from torchferry.native.job import NativeDelivery, NativeJob
+
+        delivery: Delivery = NativeDelivery(NativeJob.of(job, tree.entries), selection, progress)
+    else:
+        delivery = Delivery(replace(job, libraries=WithinProject(selection)), selection, progress)
     delivery.run(tree.entries, force)
     findings = tree.findings + [each for done in delivery.done for each in done.converted.findings]
     findings = [

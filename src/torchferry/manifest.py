@@ -29,6 +29,8 @@ class Manifest:
     support_folder: str | None = None
     # Paths, to the `packed` text that was written there: the base of a three-way merge.
     bases: dict[str, str] = field(default_factory=dict)
+    # Whether `--native` wrote the port. It then has no runtime, and has `torch_weights.py`.
+    native: bool = False
 
     def base(self, path: str) -> bytes | None:
         try:
@@ -43,6 +45,7 @@ class Manifest:
             "target": self.target,
             "support": self.support,
             "support_folder": self.support_folder,
+            "native": self.native,
             "chip": self.chip,
             "libraries": self.libraries,
             "files": dict(sorted(self.files.items())),
@@ -74,6 +77,7 @@ def read_manifest(folder: Path) -> Manifest:
             dict(content.get("libraries", {})),
             content.get("support_folder", content["support"]),
             dict(content.get("bases", {})),
+            bool(content.get("native")),
         )
         is_sound = all(map(is_inside, [*manifest.files.keys(), manifest.support_folder or ""]))
     except (FileNotFoundError, NotADirectoryError):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from torchferry import native
 from torchferry.codes import CODES
 from torchferry.errors import TorchferryError
 
@@ -29,6 +30,7 @@ _TYPES = {
     "leave": list,
     "carry": list,
     "runtime": str,
+    "native": bool,
 }
 _TYPE_NAMES = {str: "a quoted string", bool: "true or false", list: "a list of quoted strings"}
 
@@ -49,6 +51,7 @@ class Options:
     leave: tuple[str, ...] = ()
     carry: tuple[str, ...] = ()
     runtime: str = "copy"
+    native: bool = False
 
 
 class Given(NamedTuple):
@@ -65,6 +68,7 @@ class Given(NamedTuple):
     leave: Iterable[str] = ()
     carry: Iterable[str] = ()
     runtime: str | None = None
+    native: bool | None = None
 
 
 def load_options(source: Path, given: Given) -> tuple[Options, Path]:
@@ -91,6 +95,8 @@ def load_options(source: Path, given: Given) -> tuple[Options, Path]:
         raise TorchferryError("--chip and --torch-version describe PyTorch on Ascend: use --to npu")
     if (values["to"], values.get("runtime")) == ("fluid", "installed"):
         raise TorchferryError("torchferry does not run on Paddle 1.8's Python: use --runtime copy")
+    if values.get("native") and values["to"] not in native.TARGETS:
+        raise TorchferryError(f"--native is for {' and '.join(native.TARGETS)}, not {values['to']}")
     fields: dict[str, Any] = {
         key.replace("-", "_"): tuple(value) if isinstance(value, list) else value
         for key, value in values.items()

@@ -18,6 +18,11 @@ _MANY_FILES = 50
 _OPTIONS = (
     click.argument("path", type=click.Path()),
     click.option("--to", type=click.Choice(TARGETS), help="The target."),
+    click.option(
+        "--native/--faithful",
+        default=None,
+        help="Whether to write the target's own layers, or PyTorch's names over a runtime.",
+    ),
     click.option("--device", type=click.Choice(DEVICES), help="The device that will run the port."),
     click.option(
         "--dynamic-shapes/--static-shapes",

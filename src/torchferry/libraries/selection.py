@@ -31,7 +31,7 @@ def select(
     read: Callable[[str], bytes],
 ) -> "Selection":
     """`outlines` and `read` take the project's files. `owns` tells its own modules."""
-    if options.to not in _CARRYING_TARGETS:
+    if options.native or options.to not in _CARRYING_TARGETS:
         return Selection(Options(options.to), (), str)
     imports = {name for each in outlines.values() for name in each.imports}
 

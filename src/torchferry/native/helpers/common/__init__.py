@@ -1,0 +1,1 @@
+"""Helpers that are the same on every target."""

@@ -1,0 +1,66 @@
+"""Losses over classes, which PyTorch has along the second axis."""
+
+from typing import Any
+
+from torchferry.native.helpers.common.target import either, softmax_along, take_along
+
+Tensor = Any
+
+
+def softmax(x: Tensor, dim: int | None = None, log: bool = False) -> Tensor:
+    """Without `dim`, PyTorch picks the axis by the rank."""
+    return softmax_along(x, int(x.ndim not in (0, 1, 3)) if dim is None else dim, log)
+
+
+def reduced(losses: Tensor, reduction: str, count: Any) -> Tensor:
+    if reduction == "none":
+        return losses
+    return losses.sum() / count if reduction == "mean" else losses.sum()
+
+
+def nll_loss(
+    x: Tensor,
+    target: Tensor,
+    weight: Any = None,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    smoothing: float = 0.0,
+) -> Tensor:
+    """The mean leaves out ignored targets, and is weighted."""
+    axis, is_counted = min(1, x.ndim - 1), target != ignore_index
+    target, counts = target * is_counted.astype(target.dtype), is_counted.astype(x.dtype)
+    if weight is not None:
+        x = x * weight.reshape((-1,) + (1,) * (x.ndim - 2))
+    losses = -take_along(x, axis, target.unsqueeze(axis)).squeeze(axis)
+    if smoothing:
+        losses = (1 - smoothing) * losses - smoothing * x.mean(axis)
+    losses = either.where(is_counted, losses, either.zeros_like(losses))
+    return reduced(losses, reduction, (counts if weight is None else counts * weight[target]).sum())
+
+
+def cross_entropy(
+    x: Tensor,
+    target: Tensor,
+    weight: Any = None,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    label_smoothing: float = 0.0,
+) -> Tensor:
+    axis = min(1, x.ndim - 1)
+    x = softmax_along(x, axis, log=True)
+    if not target.is_floating_point():
+        return nll_loss(x, target, weight, ignore_index, reduction, label_smoothing)
+    target = (1 - label_smoothing) * target + label_smoothing / x.shape[axis]
+    x = x if weight is None else x * weight.reshape((-1,) + (1,) * (x.ndim - 2))
+    losses = -(x * target).sum(axis)
+    return losses.mean() if reduction == "mean" else reduced(losses, reduction, 1)
+
+
+def kl_div(x: Tensor, target: Tensor, reduction: str = "mean", log_target: bool = False) -> Tensor:
+    if log_target:
+        losses = target.exp() * (target - x)
+    else:
+        losses = target * ((target + (target == 0).astype(x.dtype)).log() - x)
+    if reduction == "batchmean":
+        return losses.sum() / x.shape[0]
+    return losses.mean() if reduction == "mean" else reduced(losses, reduction, 1)

@@ -1,0 +1,145 @@
+"""Writes, promotion and picks."""
+
+from typing import Any
+
+import paddle
+import paddle.nn.functional as F
+from paddle import Tensor
+
+from torchferry.native.helpers.common.basics import Context
+
+
+def like(tensor: Tensor, value: Any) -> Tensor:
+    return (value if isinstance(value, Tensor) else paddle.to_tensor(value)).astype(tensor.dtype)
+
+
+def write(tensor: Tensor, value: Any) -> Tensor:
+    """Copies a number or a tensor into `tensor`. A parameter stays a leaf."""
+    source = like(tensor, value).expand(tensor.shape)
+    target = tensor.detach() if tensor.is_leaf and not tensor.stop_gradient else tensor
+    if tensor.ndim:
+        target[...] = source
+    else:
+        paddle.assign(source, target)
+    return tensor
+
+
+def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0) -> Tensor:
+    tensor.detach().normal_(mean, std)
+    return tensor
+
+
+def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0) -> Tensor:
+    tensor.detach().uniform_(a, b)
+    return tensor
+
+
+def copy_of(tensor: Tensor) -> Tensor:
+    return tensor.clone()
+
+
+def detached(tensor: Tensor) -> Tensor:
+    return tensor.detach()
+
+
+def softmax_along(x: Tensor, axis: int, log: bool = False) -> Tensor:
+    return F.log_softmax(x, axis) if log else F.softmax(x, axis)
+
+
+def dropout(x: Tensor, p: float) -> Tensor:
+    return F.dropout(x, p)
+
+
+def take_along(x: Tensor, axis: int, index: Tensor) -> Tensor:
+    return paddle.take_along_axis(x, index, axis, broadcast=False)
+
+
+def promoted(x: Any, y: Any) -> tuple[Any, Any]:
+    """Paddle does not mix a mask or integers with another dtype, so the narrower is cast."""
+    if not (isinstance(x, Tensor) and isinstance(y, Tensor)):
+        return x, y
+    widest = max(x, y, key=lambda t: (t.is_floating_point(), t.dtype != paddle.bool, t.itemsize))
+    return x.astype(widest.dtype), y.astype(widest.dtype)
+
+
+def add(x: Any, y: Any) -> Any:
+    x, y = promoted(x, y)
+    return x + y
+
+
+def multiply(x: Any, y: Any) -> Any:
+    x, y = promoted(x, y)
+    return x * y
+
+
+def divide(x: Any, y: Any) -> Any:
+    x, y = promoted(x, y)
+    return x / y
+
+
+def power(x: Any, y: Any) -> Any:
+    """Paddle would round the result to integers if the tensor holds integers."""
+    if isinstance(x, float) or isinstance(y, float):
+        x, y = (each * 1.0 for each in (x, y))
+    x, y = promoted(x, y)
+    return x**y
+
+
+def floor_divide(x: Tensor, y: Any) -> Tensor:
+    return (x / y).floor() if x.is_floating_point() else x // y
+
+
+def clamp(x: Tensor, min: Any = None, max: Any = None) -> Tensor:
+    """The bounds may be tensors."""
+    x = x if min is None else paddle.maximum(x, like(x, min))
+    return x if max is None else paddle.minimum(x, like(x, max))
+
+
+def maximum(x: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
+    """The second argument is an axis, or another tensor."""
+    if isinstance(dim, Tensor):
+        return paddle.maximum(x, dim)
+    return x.max() if dim is None else paddle.compat.max(x, dim=dim, keepdim=keepdim)
+
+
+def minimum(x: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
+    """The second argument is an axis, or another tensor."""
+    if isinstance(dim, Tensor):
+        return paddle.minimum(x, dim)
+    return x.min() if dim is None else paddle.compat.min(x, dim=dim, keepdim=keepdim)
+
+
+def scatter(x: Tensor, dim: int, index: Tensor, src: Any) -> Tensor:
+    values = src if isinstance(src, Tensor) else paddle.full(index.shape, src, x.dtype)
+    return paddle.put_along_axis(x, index, values, dim, broadcast=False)
+
+
+class Function:
+    """A custom gradient as PyTorch writes it: `backward` returns one value for every argument."""
+
+    forward: Any
+    backward: Any
+
+    @classmethod
+    def apply(cls, *args: Any) -> Any:
+        context: Any = Context()
+        wanted = [isinstance(each, Tensor) and not each.stop_gradient for each in args]
+        context.needs_input_grad = tuple(wanted)
+
+        class Step(paddle.autograd.PyLayer):
+            @staticmethod
+            def forward(_: Any, *tracked: Tensor) -> Any:
+                result = cls.forward(context, *args)
+                return result.clone() if any(result is each for each in args) else result
+
+            @staticmethod
+            def backward(_: Any, *outer: Tensor) -> Any:
+                found = cls.backward(context, *outer)
+                found = found if isinstance(found, tuple) else (found,)
+                return tuple(
+                    paddle.zeros_like(arg) if gradient is None else gradient
+                    for arg, gradient, is_wanted in zip(args, found, wanted)
+                    if is_wanted
+                )
+
+        return Step.apply(*(each for each, is_wanted in zip(args, wanted) if is_wanted))
