@@ -19,7 +19,7 @@ CODES = {
     "library-unsupported": Code("error", "A part of a carried library cannot work on the target."),
     "library-version": Code("warning", "A carried library's version differs from the port's pin."),
     "native-extension": Code("error", "C++ or CUDA source is written against PyTorch."),
-    "tensor-subclass": Code("error", "A class derives from torch.Tensor."),
+    "tensor-subclass": Code("error", "A class derives from torch.FloatTensor."),
     "patched-torch": Code("warning", "The code replaces a part of PyTorch."),
     "code-in-string": Code("warning", "A string holds code that would need converting."),
     "untraced-tensors": Code("warning", "A file that was left unchanged may receive tensors."),

@@ -198,8 +198,8 @@ def test_a_star_import_does_not_replace_the_users_own_imports():
             (2, 2, "torch-library", "warning", "apex"),
         ),
         (
-            "import torch\nclass T(torch.Tensor): ...",
-            (2, 9, "tensor-subclass", "error", "torch.Tensor"),
+            "import torch\nclass T(torch.FloatTensor): ...",
+            (2, 9, "tensor-subclass", "error", "torch.FloatTensor"),
         ),
         (
             "import torch\ntorch.ones(1).q_scale()",

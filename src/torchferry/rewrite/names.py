@@ -76,7 +76,7 @@ class Names:
             self._keep(use)
         elif found.path is None:
             self._refuse(use, found)
-        elif api in _TENSOR_CLASSES and self._is_base_class(use):
+        elif api == "torch.FloatTensor" and self._is_base_class(use):
             self._refuse_subclass(use, api)
         elif use.certain and (direct := self._direct_name(use, api, found)):
             self._plan.replace(use.node_for(found.covers), port.framework(use.node, direct))
@@ -164,10 +164,7 @@ class Names:
         return isinstance(parent, ast.ClassDef) and use.node in parent.bases
 
     def _refuse_subclass(self, use: Use, api: str) -> None:
-        reason = (
-            f"A subclass of {api} cannot keep its type on {self._port.target.title}."
-            " Hold the tensor in an attribute of a plain class."
-        )
+        reason = f"{api} cannot be subclassed in a port. Derive from torch.Tensor."
         self._plan.report(use.node, "tensor-subclass", api, reason)
         self._plan.count(api, "manual")
         self._stand_in(use.node, api, reason)

@@ -7,7 +7,7 @@ import ast
 import sys
 from enum import Flag, auto
 
-from torchferry.scan import words
+from torchferry.scan import records, words
 from torchferry.scan.module import Module
 from torchferry.scan.scopes import Binding, Comprehension, Scope
 
@@ -42,17 +42,7 @@ _BUILTINS = _table(
     CONTAINER="list tuple dict set frozenset sorted bytearray",
     OBJECT="super open range zip enumerate map filter type object slice",
 )
-_TENSOR_FUNCTIONS = words("""
-    tensor as_tensor from_numpy zeros ones empty full rand randn randint randperm arange linspace
-    eye zeros_like ones_like empty_like full_like rand_like randn_like cat concat stack matmul mm
-    bmm einsum exp log sqrt abs sigmoid tanh relu softmax log_softmax sum mean clamp flatten
-    reshape transpose squeeze unsqueeze gather linear conv1d conv2d conv3d gelu silu pad
-    interpolate normalize dropout cross_entropy mse_loss Tensor FloatTensor LongTensor
-""")
-_TENSOR_METHODS = words("""
-    view reshape permute transpose contiguous flatten squeeze unsqueeze expand repeat clone detach
-    float double half long to cpu cuda sum mean abs exp log sqrt softmax sigmoid t
-""")
+_TENSOR_CLASSES = words("torch.Tensor torch.FloatTensor torch.LongTensor")
 # Other NumPy functions hand a tensor back when they are given one.
 _ARRAY_FUNCTIONS = words("""
     array asarray ascontiguousarray zeros ones empty full arange linspace eye zeros_like ones_like
@@ -247,10 +237,11 @@ class Kinds:
         method = function.attr
         if method in ("numpy", "astype"):
             return Kind.ARRAY
-        if method in _TENSOR_METHODS or method in _ARRAY_METHODS or method in _TEXT_METHODS:
+        gives_tensor = records.method_returns_tensor(method)
+        if gives_tensor or method in _ARRAY_METHODS or method in _TEXT_METHODS:
             owner = self.of(function.value, scope)
             if (
-                (owner in _TENSORS and method in _TENSOR_METHODS)
+                (owner in _TENSORS and gives_tensor)
                 or (owner == Kind.ARRAY and method in _ARRAY_METHODS)
                 or (owner == Kind.TEXT and method in _TEXT_METHODS)
                 or not owner
@@ -262,7 +253,7 @@ class Kinds:
         namespace, _, name = dotted.rpartition(".")
         if dotted in _PLAIN_FUNCTIONS:
             return _PLAIN_FUNCTIONS[dotted]
-        if namespace in ("torch", "torch.nn.functional") and name in _TENSOR_FUNCTIONS:
+        if dotted in _TENSOR_CLASSES or records.function_returns_tensor(dotted):
             return Kind.TENSOR
         if (
             namespace == "torch.nn"

@@ -12,6 +12,8 @@ from ._core.errors import UnsupportedError, missing_import, unsupported, unsuppo
 from ._core.grad_mode import *
 from ._core.launchers import adopt_launcher as _adopt_launcher
 from ._core.namespace import seal as _seal
+from ._core.operations import derive_methods as _derive_methods
+from ._core.overriding import expect_torch_function
 from ._core.results import Size
 from ._core.second_order import expect_second_derivatives
 from ._ops.arithmetic import *
@@ -40,15 +42,10 @@ from ._ops.gamma import *
 from ._ops.gathering import *
 from ._ops.gaussian import *
 from ._ops.internal import _aminmax, _sample_dirichlet, _shape_as_tensor, _softmax_backward_data
-from ._ops.introspection import *
 from ._ops.joining import *
-from ._ops.layer_operators import *
-from ._ops.layers import *
-from ._ops.matrices import *
 from ._ops.moments import *
 from ._ops.named_dtypes import *
 from ._ops.norms import *
-from ._ops.overwriting import *
 from ._ops.pointwise import *
 from ._ops.products import *
 from ._ops.rearranging import *
@@ -71,11 +68,16 @@ from ._ops.searching import *
 from ._ops.slicing import *
 from ._ops.softmax import *
 from ._ops.sorting import *
-from ._ops.sparsity import *
 from ._ops.spectrograms import *
 from ._ops.trigonometry import *
 from ._tensor.dispatch import *
 from ._tensor.types import *
+from ._toplevel import methods as _methods
+from ._toplevel.introspection import get_device_module, typename
+from ._toplevel.layer_operators import *
+from ._toplevel.layers import *
+from ._toplevel.matrices import *
+from ._toplevel.overwriting import *
 from ._vmap_internals import vmap
 from .amp.autocast_mode import (
     autocast,
@@ -93,10 +95,12 @@ from .amp.grad_scaler import (
 from .cuda.memory import OutOfMemoryError
 from .cuda.streams import Event, Stream
 from .serialization import load, save
+from .sparse.creation import sparse_coo_tensor
 from .storage import ByteStorage, FloatStorage, TypedStorage, UntypedStorage, frombuffer, is_storage
+from .torch_version import __version__
 
 # fmt: off
-from ._ops.foreach import (  # isort: skip
+from ._toplevel.foreach import (  # isort: skip
     _chunk_cat, _foreach_clone,
     _foreach_abs, _foreach_abs_, _foreach_acos, _foreach_acos_, _foreach_add, _foreach_add_,
     _foreach_addcdiv, _foreach_addcdiv_, _foreach_addcmul, _foreach_addcmul_, _foreach_asin,
@@ -117,10 +121,8 @@ from ._ops.foreach import (  # isort: skip
 )
 # fmt: on
 
-# The release of PyTorch whose behaviour this follows.
-__version__ = "2.13.0"
-
+_seal(globals())
+_derive_methods(globals())
 _importlib.import_module(_backend.TARGET_PACKAGE + ".patches").install()
 _adopt_launcher()
-_seal(globals())
 _libraries.activate()

@@ -21,8 +21,12 @@ NAME: str  # As messages show it.
 DTYPES: dict[str, DType]  # By PyTorch's name; only those that the target has.
 DTypeClass: Any
 TENSOR_TYPES: tuple[type, ...]  # Includes the stand-ins that tracing uses.
-ParameterClass: Any
+ParameterClass: Any  # Of the target's own parameters too.
+ParameterBase: Any  # What `nn.Parameter` derives from.
 ModuleClass: Any  # The target's own layer class.
+
+NATIVE_CALLERS: tuple[str, ...]  # How the names of modules begin that keep the target's methods.
+TENSOR_STATE: frozenset[str]  # The attributes of a tensor that the runtime sets.
 
 # Facts about a tensor
 def shape(x: Tensor) -> tuple[int, ...]: ...
@@ -44,6 +48,12 @@ def to_numpy(x: Tensor, share: bool = False) -> np.ndarray:
 def full(shape: Shape, value: Scalar, dtype: DType) -> Tensor: ...
 def arange(count: int) -> Tensor:
     """0 to count - 1, as int64."""
+
+def reserve(shape: Shape, dtype: DType) -> Tensor:
+    """A tensor on the host with any values, which takes no memory until it is written."""
+
+def as_class(x: Tensor, cls: type) -> Tensor:
+    """An instance of `cls` with the memory and history of `x`, which is not used again."""
 
 def cast(x: Tensor, dtype: DType) -> Tensor:
     """Only called with another dtype. Integer and bool results have no gradient."""
@@ -210,7 +220,7 @@ def custom_gradient(
 
 # Modules
 def make_parameter(data: Tensor, requires_grad: bool, cls: type) -> Tensor:
-    """An instance of `cls`, which is ParameterClass or a subclass, holding `data`'s memory."""
+    """An instance of `cls`, which derives from ParameterBase, holding `data`'s memory."""
 
 ModuleBase: Any
 """A subclass of ModuleClass. Its `__init__` leaves the dicts `_parameters`, `_buffers` and

@@ -1,6 +1,6 @@
 """`torch.version`."""
 
-from . import __version__  # noqa: F401
+from .torch_version import __version__  # noqa: F401
 
 cuda = None
 hip = None

@@ -5,6 +5,8 @@ from typing import Any as _Any
 from .._core import devices as _devices
 from .._core.grad_mode import set_grad_enabled
 from .._core.namespace import seal as _seal
+from .._core.overriding import DisableTorchFunction, DisableTorchFunctionSubclass
+from .._core.overriding import declined as _disabled_torch_function_impl
 from ..cuda.accelerator import is_available as _has_accelerator
 from .dispatch_keys import DispatchKey, DispatchKeySet, _ExcludeDispatchKeyGuard
 

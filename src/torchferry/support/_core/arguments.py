@@ -5,10 +5,6 @@ from typing import Any, Iterable, List, Sequence, Tuple
 from .. import _backend as B
 
 
-class Sparse:
-    """Marks the class in `sparse/`, which is loaded only by code that makes a sparse tensor."""
-
-
 def is_tensor(obj: Any) -> bool:
     return isinstance(obj, B.TENSOR_TYPES)
 

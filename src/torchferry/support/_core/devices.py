@@ -1,10 +1,12 @@
 """Devices. "cuda" stands for the target's accelerator, whichever make it is."""
 
+import threading
 import warnings
-from typing import Any, Optional
+from typing import Any, Dict, List, Optional, Sequence
 
 from .. import _backend as B
-from .errors import refuse
+from . import meta
+from .modes import Mode, Proceed
 
 _ACCELERATORS = ("cuda", "gpu", "npu", "xpu", "mps")
 
@@ -34,39 +36,61 @@ class device:
         return hash(str(self))
 
     def __enter__(self) -> "device":
-        warn_unless_default(self)
+        _chosen.outer.append(_chosen.default)
+        choose_default(self)
         return self
 
     def __exit__(self, *error: object) -> None:
-        pass
+        choose_default(_chosen.outer.pop())
+
+
+class _Chosen(threading.local):
+    def __init__(self) -> None:
+        self.default: Optional[device] = None
+        self.outer: List[Optional[device]] = []
+
+
+_chosen = _Chosen()
+
+
+def choose_default(wanted: Optional[device]) -> None:
+    """Where this thread's factories put a tensor when they are given no device."""
+    _chosen.default = wanted
+    _mode.hold_in_this_thread(wanted is not None)
+
+
+def _supply_default(
+    operation: Any, args: Sequence[Any], kwargs: Dict[str, Any], proceed: Proceed
+) -> Any:
+    is_given = kwargs.get("device") is not None or "device" in operation.positional[: len(args)]
+    if operation.factory and not is_given:
+        kwargs = {**kwargs, "device": _chosen.default}
+    return proceed(args, kwargs)
+
+
+_mode = Mode("default device", _supply_default)
 
 
 def device_of(x: B.Tensor) -> device:
-    return device(*B.device_of(x))
+    return device("meta") if meta.is_meta(x) else device(*B.device_of(x))
 
 
 def default_device() -> device:
-    return device_of(B.full((), 0, B.DTYPES["float32"]))
+    return device_of(place(B.full((), 0, B.DTYPES["float32"]), _chosen.default))
 
 
-def warn_unless_default(wanted: device) -> None:
-    """A tensor made without a device is on the target's default one, whatever was asked for."""
-    default = default_device()
-    if device_of(place(B.full((), 0, B.DTYPES["float32"]), wanted)) != default:
-        warnings.warn(
-            f"new tensors are still made on {default}, {B.NAME}'s default device. Pass "
-            f"device='{wanted}' to each",
-            stacklevel=3,
-        )
+def is_meta(where: Any) -> bool:
+    return where is not None and device(where).type == "meta"
 
 
 def place(x: B.Tensor, where: Any) -> B.Tensor:
-    """`x` on that device. None leaves it on the target's default one."""
+    """`x` on that device. None leaves it where it is."""
     if where is None or B.is_traced(x):
         return x
     wanted = device(where)
     if wanted.type == "meta":
-        refuse("device 'meta'", f"{B.NAME} has no tensors without data. Build on a real device.")
+        return x if meta.is_meta(x) else meta.like(x)
+    meta.refuse_copy_from(x)
     kind = "cpu" if wanted.type == "cpu" else "cuda"
     if kind == "cuda" and not B.accelerator_count():
         warnings.warn(f"{B.NAME} has no accelerator here, so '{wanted}' is the CPU", stacklevel=1)

@@ -6,7 +6,7 @@ from typing import Any, Optional, Sequence
 import numpy as np
 
 from .. import _backend as B
-from . import dtypes
+from . import dtypes, meta
 from .promotion import as_operand, cast
 from .random_state import restore_state, state_tensor
 
@@ -81,6 +81,8 @@ Stream = Optional[Generator]
 
 
 def _draw(kind: str, shape: Sequence[int], dtype: B.DType, generator: Stream) -> B.Tensor:
+    if meta.is_inferring():  # Which leaves every stream where it was.
+        return B.full(shape, 0.5, dtype)
     host = source if source is not None else generator
     if host is not None and host is not default_generator:
         return cast(B.from_numpy(np.asarray(getattr(host, kind)(tuple(shape)))), dtype)

@@ -1,6 +1,6 @@
 """Dtypes are the target's own objects. This file says what PyTorch knows of each."""
 
-from typing import Any, Dict, NamedTuple
+from typing import Any, Dict, NamedTuple, Optional
 
 import numpy as np
 
@@ -70,6 +70,11 @@ def checked(dtype: Any) -> Any:
             if known == dtype:
                 return known
     raise TypeError(f"expected a dtype such as torch.float32, but got {dtype!r}")
+
+
+def name_of(dtype: Any) -> Optional[str]:
+    """PyTorch's name for one of the target's dtypes, if it has one."""
+    return next((name for name, known in B.DTYPES.items() if known == dtype), None)
 
 
 def default() -> Any:

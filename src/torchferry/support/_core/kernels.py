@@ -3,7 +3,7 @@
 import functools
 import importlib
 import warnings
-from typing import Any, Callable, NoReturn, TypeVar
+from typing import Any, Callable, NoReturn, Set, TypeVar
 
 from .. import _backend as B
 from .errors import refuse
@@ -11,6 +11,7 @@ from .second_order import are_expected, needs_second_derivatives
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _kernels = importlib.import_module(B.TARGET_PACKAGE + ".kernels")
+_decomposed: Set[str] = set()
 
 
 def kernel(decomposition: Function) -> Function:
@@ -19,6 +20,9 @@ def kernel(decomposition: Function) -> Function:
     It takes the same positional arguments, and declines by returning `NotImplemented`.
     """
     name = decomposition.__name__.lstrip("_")
+    if name in _decomposed:
+        raise ValueError(f"two functions take the kernel {name}")
+    _decomposed.add(name)
     native = getattr(_kernels, name, None)
     if native is None:
         return decomposition
@@ -34,6 +38,19 @@ def kernel(decomposition: Function) -> Function:
         return decomposition(*args) if result is NotImplemented else result
 
     return run  # type: ignore[return-value]
+
+
+def check_every_kernel_is_bound() -> None:
+    """Call with every namespace imported. A misspelt kernel would otherwise only be slow."""
+    offered = {
+        name
+        for name, value in vars(_kernels).items()
+        if getattr(value, "__module__", "").startswith(_kernels.__name__ + ".")
+        and not value.__module__.rpartition(".")[2].startswith("_")
+    }
+    unbound = (offered | set(getattr(_kernels, "DIFFERENTIABLE_ONCE", ()))) - _decomposed
+    if unbound:
+        raise ValueError(f"no function marked @kernel is named {', '.join(sorted(unbound))}")
 
 
 def check_second_derivatives_were_expected() -> None:

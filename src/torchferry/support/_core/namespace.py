@@ -6,6 +6,7 @@ import types
 from typing import Any, Dict
 
 from .._build import LEFT_OUT
+from .operations import Operation
 
 _ROOT = __name__.rsplit(".", 2)[0]
 
@@ -23,10 +24,14 @@ _FOREIGN = {"typing", "collections", "functools", "itertools", "contextlib", "__
 def seal(names: Dict[str, Any]) -> None:
     """Call last in a namespace's `__init__.py`, with `globals()`.
 
-    Keeps the topic files' own imports out of `from namespace import *`, and loads submodules on
-    first use, since `torch.optim` works after a bare `import torch`.
+    Gives operations their public names, keeps the topic files' own imports out of
+    `from namespace import *`, and loads submodules on first use, since `torch.optim` works after a
+    bare `import torch`.
     """
     namespace = names["__name__"]
+    for name, value in names.items():
+        if isinstance(value, Operation) and not value.is_named:
+            value.named(value.__name__ if names.get(value.__name__) is value else name, namespace)
 
     def load_submodule(name: str) -> Any:
         if not name.startswith("__") and importlib.util.find_spec(f"{namespace}.{name}"):

@@ -6,6 +6,7 @@ from .. import _backend as B
 from .._core import dtypes
 from .._core.arguments import is_tensor
 from .._core.kernels import kernel
+from .._core.operations import operation
 from .._core.promotion import (
     as_operand,
     cast,
@@ -14,7 +15,6 @@ from .._core.promotion import (
     promote_to_floating,
     result_type,
 )
-from .._core.results import operation
 
 
 def _scaled(primitive: Callable[..., Any], x: Any, y: Any, alpha: Any) -> B.Tensor:
@@ -26,14 +26,14 @@ def _scaled(primitive: Callable[..., Any], x: Any, y: Any, alpha: Any) -> B.Tens
     return cast(primitive(x, B.multiply(y, alpha)), dtype)
 
 
-@operation
+@operation(method=True, in_place=True)
 def add(input: Any, other: Any, _tensor: Any = None, *, alpha: Any = 1) -> B.Tensor:
     if _tensor is not None:  # The old spelling, `add(input, alpha, other)`.
         other, alpha = _tensor, other
     return _scaled(B.add, input, other, alpha)
 
 
-@operation
+@operation(method=True, in_place=True)
 def sub(input: Any, other: Any, _tensor: Any = None, *, alpha: Any = 1) -> B.Tensor:
     if _tensor is not None:
         other, alpha = _tensor, other
@@ -45,6 +45,7 @@ def sub(input: Any, other: Any, _tensor: Any = None, *, alpha: Any = 1) -> B.Ten
 subtract = sub
 
 
+@operation
 def rsub(input: Any, other: Any, *, alpha: Any = 1) -> B.Tensor:
     return sub(other, input, alpha=alpha)
 
@@ -55,7 +56,7 @@ def _unrounded(primitive: Callable[..., Any], x: Any, y: Any, dtype: B.DType) ->
     return cast(primitive(as_operand(x, wide), as_operand(y, wide)), dtype)
 
 
-@operation
+@operation(method=True, in_place=True)
 def mul(input: Any, other: Any) -> B.Tensor:
     return _unrounded(B.multiply, input, other, result_type(input, other))
 
@@ -63,7 +64,7 @@ def mul(input: Any, other: Any) -> B.Tensor:
 multiply = mul
 
 
-@operation
+@operation(method=True, in_place=True)
 def true_divide(input: Any, other: Any) -> B.Tensor:
     dtype = result_type(input, other)
     dtype = dtypes.default() if dtypes.traits(dtype).kind <= dtypes.INTEGER else dtype
@@ -103,19 +104,19 @@ def _truncated_remainder(x: B.Tensor, y: B.Tensor) -> B.Tensor:
     return cast(B.subtract(x, B.multiply(quotient, finite)), dtype)
 
 
-@operation
+@operation(method=True, in_place=True)
 def fmod(input: Any, other: Any) -> B.Tensor:
     return _truncated_remainder(*promote(input, other))
 
 
-@operation
+@operation(method=True, in_place=True)
 def remainder(input: Any, other: Any) -> B.Tensor:
     x, y = promote(input, other)
     rest = _truncated_remainder(x, y)
     return B.where(_signs_differ(rest, y), B.add(rest, y), rest)
 
 
-@operation
+@operation(method=True, in_place=True)
 def floor_divide(input: Any, other: Any) -> B.Tensor:
     x, y = promote(input, other)
     if dtypes.kind_of(x) <= dtypes.INTEGER:
@@ -127,7 +128,7 @@ def floor_divide(input: Any, other: Any) -> B.Tensor:
     return B.where(B.equal(y, _zero(y)), B.floor(B.divide(x, y)), whole)
 
 
-@operation
+@operation(method=True, in_place=True)
 def div(input: Any, other: Any, *, rounding_mode: Optional[str] = None) -> B.Tensor:
     if rounding_mode is None:
         return true_divide(input, other)
@@ -166,7 +167,7 @@ def _whole_power(x: B.Tensor, exponent: B.Tensor) -> B.Tensor:
     return B.where(vanishes, _zero(x), result)
 
 
-@operation
+@operation(method=True, in_place=True, autocast="float32 on cuda")
 def pow(input: Any, exponent: Any) -> B.Tensor:
     dtype = result_type(input, exponent)
     kind = dtypes.traits(dtype).kind
@@ -189,7 +190,7 @@ def pow(input: Any, exponent: Any) -> B.Tensor:
     return cast(_whole_power(*whole), dtype)
 
 
-@operation
+@operation(method=True, in_place=True)
 def neg(input: B.Tensor) -> B.Tensor:
     if B.dtype(input) is dtypes.bool_:
         raise RuntimeError("Negation of a bool tensor is not supported. Use `~` instead.")
@@ -199,5 +200,6 @@ def neg(input: B.Tensor) -> B.Tensor:
 negative = neg
 
 
+@operation(method=True)
 def positive(input: B.Tensor) -> B.Tensor:
     return input

@@ -5,7 +5,7 @@ import math
 from typing import Any, List, Tuple
 
 from .. import _backend as B
-from .._core.results import operation
+from .._core.operations import operation
 from .pointwise import sign
 from .shorthand import INF, choose, in_float64, polynomial, with_derivatives
 
@@ -87,14 +87,14 @@ def _bessel(kind: Any, order: int, slope: Any = None) -> Any:
             return kind(order, B.detach(x))
         return with_derivatives(functools.partial(kind, order), [slope], x)
 
-    return operation(lambda input: function(input))
+    return lambda input: function(input)
 
 
 def _i1_slope(zeroth: B.Tensor, first: B.Tensor, x: B.Tensor) -> B.Tensor:
     return choose(x == 0, 0.5, zeroth - first / choose(x == 0, 1, x))
 
 
-i0 = _bessel(_growing, 0, lambda _, x: _i1(x))
+i0 = operation(_bessel(_growing, 0, lambda _, x: _i1(x)), method=True, in_place=True)
 _i0e = _bessel(_scaled_growing, 0, lambda y, x: _i1e(x) - sign(x) * y)
 _i1: Any = _bessel(_growing, 1, lambda y, x: _i1_slope(i0(x), y, x))
 _i1e: Any = _bessel(_scaled_growing, 1, lambda y, x: _i1_slope(_i0e(x), y, x) - sign(x) * y)

@@ -1,18 +1,21 @@
 """Whether tensors are equal, or nearly so."""
 
 from .. import _backend as B
+from .._core import meta
+from .._core.operations import operation
 from .._core.promotion import floating
-from .._core.results import operation
 from .pointwise import isfinite, isnan
 from .reductions import all as _all
 from .shorthand import require_same_dtype
 
 
+@operation(method=True)
 def equal(input: B.Tensor, other: B.Tensor) -> bool:
+    meta.require_values("equal")
     return B.shape(input) == B.shape(other) and bool(B.to_numpy(_all(input == other)))
 
 
-@operation
+@operation(method=True)
 def isclose(
     input: B.Tensor,
     other: B.Tensor,
@@ -30,6 +33,7 @@ def isclose(
     return close | (isnan(x) & isnan(y)) if equal_nan else close
 
 
+@operation(method=True)
 def allclose(
     input: B.Tensor,
     other: B.Tensor,
@@ -37,4 +41,5 @@ def allclose(
     atol: float = 1e-08,
     equal_nan: bool = False,
 ) -> bool:
+    meta.require_values("allclose")
     return bool(B.to_numpy(_all(isclose(input, other, rtol, atol, equal_nan))))

@@ -5,40 +5,40 @@ from typing import Any, Callable
 from .. import _backend as B
 from .._core import dtypes
 from .._core.arguments import is_tensor
+from .._core.operations import operation
 from .._core.promotion import as_bool, as_operand, cast, promote, result_type
-from .._core.results import operation
 
 
 def _compare(primitive: Callable[..., Any], x: Any, y: Any) -> B.Tensor:
     return primitive(*promote(x, y))
 
 
-@operation
+@operation(method=True, in_place=True)
 def eq(input: Any, other: Any) -> B.Tensor:
     return _compare(B.equal, input, other)
 
 
-@operation
+@operation(method=True, in_place=True)
 def ne(input: Any, other: Any) -> B.Tensor:
     return B.bitwise_not(_compare(B.equal, input, other))
 
 
-@operation
+@operation(method=True, in_place=True)
 def lt(input: Any, other: Any) -> B.Tensor:
     return _compare(B.less, input, other)
 
 
-@operation
+@operation(method=True, in_place=True)
 def le(input: Any, other: Any) -> B.Tensor:
     return _compare(B.less_equal, input, other)
 
 
-@operation
+@operation(method=True, in_place=True)
 def gt(input: Any, other: Any) -> B.Tensor:
     return _compare(B.less, other, input)
 
 
-@operation
+@operation(method=True, in_place=True)
 def ge(input: Any, other: Any) -> B.Tensor:
     return _compare(B.less_equal, other, input)
 
@@ -56,22 +56,22 @@ def _on_bits(primitive: Callable[..., Any], *operands: Any) -> B.Tensor:
     return primitive(*promote(*operands))
 
 
-@operation
+@operation(method=True, in_place=True)
 def bitwise_and(input: Any, other: Any) -> B.Tensor:
     return _on_bits(B.bitwise_and, input, other)
 
 
-@operation
+@operation(method=True, in_place=True)
 def bitwise_or(input: Any, other: Any) -> B.Tensor:
     return _on_bits(B.bitwise_or, input, other)
 
 
-@operation
+@operation(method=True, in_place=True)
 def bitwise_xor(input: Any, other: Any) -> B.Tensor:
     return _on_bits(B.bitwise_xor, input, other)
 
 
-@operation
+@operation(method=True, in_place=True)
 def bitwise_not(input: B.Tensor) -> B.Tensor:
     return _on_bits(B.bitwise_not, input)
 
@@ -95,32 +95,32 @@ def _shift(x: B.Tensor, count: B.Tensor, left: bool) -> B.Tensor:
     return cast(B.where(in_range, shifted, beyond), dtype)
 
 
-@operation
+@operation(method=True, in_place=True)
 def bitwise_left_shift(input: Any, other: Any) -> B.Tensor:
     return _on_bits(lambda x, count: _shift(x, count, True), input, other)
 
 
-@operation
+@operation(method=True, in_place=True)
 def bitwise_right_shift(input: Any, other: Any) -> B.Tensor:
     return _on_bits(lambda x, count: _shift(x, count, False), input, other)
 
 
-@operation
+@operation(method=True, in_place=True)
 def logical_and(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     return B.bitwise_and(as_bool(input), as_bool(other))
 
 
-@operation
+@operation(method=True, in_place=True)
 def logical_or(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     return B.bitwise_or(as_bool(input), as_bool(other))
 
 
-@operation
+@operation(method=True, in_place=True)
 def logical_xor(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     return B.bitwise_xor(as_bool(input), as_bool(other))
 
 
-@operation
+@operation(method=True, in_place=True)
 def logical_not(input: B.Tensor) -> B.Tensor:
     return B.bitwise_not(as_bool(input))
 
@@ -140,6 +140,7 @@ def where(condition: B.Tensor, input: Any = None, other: Any = None) -> Any:
     return B.where(_mask(condition), *promote(input, other))
 
 
+@operation(method=True, in_place=True)
 def masked_fill(input: B.Tensor, mask: B.Tensor, value: Any) -> B.Tensor:
     if is_tensor(value) and B.ndim(value):
         raise RuntimeError("masked_fill only supports a 0-dimensional value tensor")

@@ -6,8 +6,8 @@ from .. import _backend as B
 from .._core import dtypes, sharing
 from .._core.arguments import broadcast, broadcast_shape
 from .._core.kernels import kernel, no_kernel
+from .._core.operations import operation
 from .._core.promotion import floating
-from .._core.results import operation
 from .pointwise import _as_step, isnan, sign
 from .shorthand import (
     choose,
@@ -36,10 +36,12 @@ def _from_pairs(pairs: B.Tensor) -> B.Tensor:
     return _pairs_to_complex(pairs)
 
 
+@operation(autocast="float32 on cpu")
 def view_as_complex(input: B.Tensor) -> B.Tensor:
     return sharing.reinterpreted(input, _from_pairs, _complex_to_pairs)
 
 
+@operation
 def view_as_real(input: B.Tensor) -> B.Tensor:
     if not is_complex_valued(input):
         raise RuntimeError("view_as_real is only supported for complex tensors")
@@ -50,10 +52,12 @@ def _part(x: B.Tensor, which: int) -> B.Tensor:
     return select(view_as_real(x), -1, which)
 
 
+@operation
 def real(input: B.Tensor) -> B.Tensor:
     return _part(input, 0) if is_complex_valued(input) else input
 
 
+@operation
 def imag(input: B.Tensor) -> B.Tensor:
     return _part(input, 1)
 
@@ -65,17 +69,17 @@ def complex(real: B.Tensor, imag: B.Tensor) -> B.Tensor:
     return _from_pairs(stacked([broadcast(real, shape), broadcast(imag, shape)], -1))
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def polar(abs: B.Tensor, angle: B.Tensor) -> B.Tensor:
     return complex(abs * B.cos(angle), abs * B.sin(angle))
 
 
-@operation
+@operation(method=True)
 def conj(input: B.Tensor) -> B.Tensor:
     return complex(real(input), -imag(input)) if is_complex_valued(input) else input
 
 
-@operation
+@operation(method=True)
 def angle(input: B.Tensor) -> B.Tensor:
     if is_complex_valued(input):
         return atan2(imag(input), real(input))
@@ -84,7 +88,7 @@ def angle(input: B.Tensor) -> B.Tensor:
     return _as_step(B.where(isnan(x), B.detach(x), turned), x)
 
 
-@operation
+@operation(method=True, in_place=True)
 def sgn(input: B.Tensor) -> B.Tensor:
     if not is_complex_valued(input):
         return sign(input)
@@ -92,19 +96,24 @@ def sgn(input: B.Tensor) -> B.Tensor:
     return input / choose(size == 0, 1, size)
 
 
+@operation(method=True)
 def isreal(input: B.Tensor) -> B.Tensor:
     return (
         imag(input) == 0 if is_complex_valued(input) else B.full(B.shape(input), True, dtypes.bool_)
     )
 
 
+@operation(method=True)
 def is_conj(input: B.Tensor) -> bool:
     """Conjugation and negation are never deferred here."""
     return False
 
 
+@operation(method=True)
 def resolve_conj(input: B.Tensor) -> B.Tensor:
     return input
 
 
-conj_physical, is_neg, resolve_neg = conj, is_conj, resolve_conj
+conj_physical = operation(conj, method=True, in_place=True)
+is_neg = is_conj
+resolve_neg = resolve_conj

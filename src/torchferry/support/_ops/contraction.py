@@ -5,6 +5,7 @@ from typing import Any, Dict, List, NamedTuple, Sequence, Set, Tuple
 
 from .. import _backend as B
 from .._core.arguments import product
+from .._core.operations import operation
 from .._core.promotion import promote
 from .arithmetic import mul
 from .products import matmul
@@ -113,6 +114,7 @@ def _from_sublists(arguments: Sequence[Any]) -> Tuple[str, Sequence[B.Tensor]]:
     return equation, arguments[::2]
 
 
+@operation
 def einsum(*args: Any) -> B.Tensor:
     if len(args) < 2:
         raise ValueError("einsum needs an equation and at least one operand")

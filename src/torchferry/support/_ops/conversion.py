@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from .. import _backend as B
-from .._core import dtypes, promotion, views
+from .._core import dtypes, meta, promotion, views
 from .._core.arguments import count_of
+from .._core.operations import operation
 
 
 class layout(enum.Enum):
@@ -37,15 +38,18 @@ def _check_memory_format(value: Any) -> None:
         raise TypeError(f"expected a memory format, but got {value!r}")
 
 
+@operation(method=True)
 def clone(input: B.Tensor, *, memory_format: Any = None) -> B.Tensor:
     _check_memory_format(memory_format)
     return B.clone(input)
 
 
+@operation(method=True)
 def detach(input: B.Tensor) -> B.Tensor:
     return views.detach(input)
 
 
+@operation(method=True)
 def numel(input: B.Tensor) -> int:
     return count_of(input)
 
@@ -54,24 +58,30 @@ result_type = promotion.result_type
 promote_types = promotion.promote_types
 
 
+@operation(method=True)
 def is_floating_point(input: B.Tensor) -> bool:
     return dtypes.kind_of(input) == dtypes.FLOATING
 
 
+@operation(method=True)
 def is_complex(input: B.Tensor) -> bool:
     return dtypes.kind_of(input) == dtypes.COMPLEX
 
 
+@operation(method=True)
 def is_signed(input: B.Tensor) -> bool:
     return dtypes.traits(B.dtype(input)).name not in ("bool", "uint8")
 
 
+@operation(method=True)
 def is_nonzero(input: B.Tensor) -> bool:
+    meta.require_values("is_nonzero")
     if count_of(input) != 1:
         raise RuntimeError("Boolean value of Tensor with other than one value is ambiguous")
     return bool(B.to_numpy(input).item())
 
 
+@operation(method=True)
 def is_same_size(input: B.Tensor, other: B.Tensor) -> bool:
     return B.shape(input) == B.shape(other)
 

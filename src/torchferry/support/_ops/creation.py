@@ -7,12 +7,12 @@ from typing import Any, Optional
 import numpy as np
 
 from .. import _backend as B
-from .._core import dtypes, sharing
+from .._core import devices, dtypes, meta, sharing
 from .._core.arguments import is_tensor, sizes_of
 from .._core.devices import place
 from .._core.errors import refuse
+from .._core.operations import operation
 from .._core.promotion import as_operand, cast, promote_types, scalar_dtype
-from .._core.results import operation
 from .conversion import _check_memory_format, strided
 
 
@@ -76,6 +76,7 @@ def _from_data(data: Any, dtype: Any) -> B.Tensor:
     return cast(B.from_numpy(np.array(_on_host(data), dtypes.to_numpy(dtype))), dtype)
 
 
+@operation(factory=True)
 def tensor(data: Any, *, dtype: Any = None, **options: Any) -> B.Tensor:
     if is_tensor(data):
         copy = B.clone(B.detach(data))
@@ -90,6 +91,7 @@ def from_numpy(ndarray: np.ndarray) -> B.Tensor:
     return sharing.from_array(np.asarray(ndarray))
 
 
+@operation(factory=True)
 def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> B.Tensor:
     if isinstance(data, np.ndarray):
         data = from_numpy(data)
@@ -98,16 +100,18 @@ def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> B.Tensor:
     return place(data if dtype is None else cast(data, dtypes.checked(dtype)), device)
 
 
+@operation(factory=True)
 def asarray(obj: Any, *, dtype: Any = None, device: Any = None, copy: Any = None) -> B.Tensor:
     result = as_tensor(obj, dtype, device)
     return B.clone(result) if copy else result
 
 
+@operation(factory=True)
 def scalar_tensor(s: Any, *, dtype: Any = None, **options: Any) -> B.Tensor:
     return _finish(as_operand(s, dtypes.or_default(dtype)), **options)
 
 
-@operation
+@operation(factory=True)
 def full(size: Any, fill_value: Any, *, dtype: Any = None, **options: Any) -> B.Tensor:
     if is_tensor(fill_value):
         fill_value = B.to_numpy(fill_value).item()
@@ -117,16 +121,18 @@ def full(size: Any, fill_value: Any, *, dtype: Any = None, **options: Any) -> B.
     if any(length < 0 for length in shape):
         raise RuntimeError(f"Trying to create tensor with negative dimension: {list(shape)}")
     dtype = scalar_dtype(fill_value) if dtype is None else dtypes.checked(dtype)
+    if devices.is_meta(options.get("device")):
+        return _finish(meta.empty(shape, dtype), **options)
     return _finish(B.full(shape, fill_value, dtype), **options)
 
 
-@operation
+@operation(factory=True)
 def zeros(*sizes: Any, size: Any = None, dtype: Any = None, **options: Any) -> B.Tensor:
     shape = sizes_of(sizes) if size is None else size
     return full(shape, 0, dtype=dtypes.or_default(dtype), **options)
 
 
-@operation
+@operation(factory=True)
 def ones(*sizes: Any, size: Any = None, dtype: Any = None, **options: Any) -> B.Tensor:
     shape = sizes_of(sizes) if size is None else size
     return full(shape, 1, dtype=dtypes.or_default(dtype), **options)
@@ -135,17 +141,20 @@ def ones(*sizes: Any, size: Any = None, dtype: Any = None, **options: Any) -> B.
 empty = zeros
 
 
+@operation
 def full_like(input: B.Tensor, fill_value: Any, *, dtype: Any = None, **options: Any) -> B.Tensor:
-    if options.get("device") is None and B.accelerator_count():
-        options["device"] = ":".join(str(part) for part in B.device_of(input) if part is not None)
+    if options.get("device") is None and (B.accelerator_count() or meta.is_meta(input)):
+        options["device"] = devices.device_of(input)
     dtype = B.dtype(input) if dtype is None else dtype
     return full(B.shape(input), fill_value, dtype=dtype, **options)
 
 
+@operation
 def zeros_like(input: B.Tensor, **options: Any) -> B.Tensor:
     return full_like(input, 0, **options)
 
 
+@operation
 def ones_like(input: B.Tensor, **options: Any) -> B.Tensor:
     return full_like(input, 1, **options)
 
@@ -172,7 +181,7 @@ def _steps(count: int, start: Any, step: Any, dtype: B.DType) -> B.Tensor:
     return cast(values, dtype)
 
 
-@operation
+@operation(factory=True)
 def arange(
     start: Any = 0, end: Any = None, step: Any = 1, *, dtype: Any = None, **options: Any
 ) -> B.Tensor:
@@ -192,7 +201,7 @@ def arange(
     return _finish(_steps(count, start, step, dtype), **options)
 
 
-@operation
+@operation(factory=True)
 def range(start: Any, end: Any, step: Any = 1, *, dtype: Any = None, **options: Any) -> B.Tensor:
     start, end, step = map(_number, (start, end, step))
     count = int((end - start) / step) + 1
@@ -213,7 +222,7 @@ def _spaced(start: Any, end: Any, steps: Any, dtype: Any) -> B.Tensor:
     return cast(B.concat([_steps(half, start, step, wide), tail], 0), dtype)
 
 
-@operation
+@operation(factory=True)
 def linspace(start: Any, end: Any, steps: Any, *, dtype: Any = None, **options: Any) -> B.Tensor:
     if dtype is None and isinstance(_number(start) + _number(end), complex):
         dtype = dtypes.complex_of(dtypes.default())
@@ -223,7 +232,7 @@ def linspace(start: Any, end: Any, steps: Any, *, dtype: Any = None, **options: 
     return _finish(_spaced(start, end, steps, dtype), **options)
 
 
-@operation
+@operation(factory=True)
 def logspace(
     start: Any, end: Any, steps: Any, base: float = 10.0, *, dtype: Any = None, **options: Any
 ) -> B.Tensor:
@@ -234,7 +243,7 @@ def logspace(
     return _finish(cast(B.power(B.full((), base, dtypes.float64), exponents), dtype), **options)
 
 
-@operation
+@operation(factory=True)
 def eye(n: int, m: Optional[int] = None, *, dtype: Any = None, **options: Any) -> B.Tensor:
     rows = B.as_size(n)
     columns = rows if m is None else B.as_size(m)

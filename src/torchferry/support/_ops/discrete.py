@@ -7,8 +7,8 @@ from .._core import dtypes
 from .._core.arguments import broadcast, broadcast_shape
 from .._core.errors import refuse
 from .._core.kernels import kernel
+from .._core.operations import operation
 from .._core.promotion import cast, promote
-from .._core.results import operation
 from .conversion import finfo
 from .exponentials import exp2, frexp
 from .pointwise import clamp, isinf, isnan, sign
@@ -20,7 +20,7 @@ def _pair(x: B.Tensor, y: B.Tensor) -> Any:
     return [broadcast(each, shape) for each in promote(x, y)]
 
 
-@operation
+@operation(method=True, in_place=True)
 def gcd(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     x, y = _pair(input, other)
     if dtypes.kind_of(x) != dtypes.INTEGER:
@@ -33,7 +33,7 @@ def gcd(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     return x
 
 
-@operation
+@operation(method=True, in_place=True)
 def lcm(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     divisor = gcd(input, other)
     return B.absolute(input // choose(divisor == 0, 1, divisor) * other)
@@ -54,7 +54,7 @@ def _next_after(x: B.Tensor, y: B.Tensor) -> B.Tensor:
     return cast(choose(isnan(goal), NAN, moved), B.dtype(x))
 
 
-@operation
+@operation(method=True, in_place=True)
 def nextafter(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     x, y = _pair(input, other)
     require_inexact("nextafter", x)

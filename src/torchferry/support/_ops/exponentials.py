@@ -7,6 +7,7 @@ from .. import _backend as B
 from .._core import dtypes
 from .._core.errors import refuse
 from .._core.kernels import kernel
+from .._core.operations import operation
 from .._core.promotion import (
     as_operand,
     cast,
@@ -15,7 +16,7 @@ from .._core.promotion import (
     promote_to_floating,
     result_type,
 )
-from .._core.results import named_result, operation
+from .._core.results import named_result
 from .pointwise import isfinite, isinf
 from .shorthand import choose, is_floating, require_inexact, with_gradient_of
 
@@ -31,7 +32,7 @@ def _log1p(x: B.Tensor) -> B.Tensor:
     return B.log(whole) - choose(isfinite(error), error, 0)
 
 
-@operation
+@operation(method=True, in_place=True, autocast="float32 on cuda")
 def log1p(input: B.Tensor) -> B.Tensor:
     return _log1p(floating(input))
 
@@ -45,7 +46,7 @@ def _expm1(x: B.Tensor) -> B.Tensor:
     )
 
 
-@operation
+@operation(method=True, in_place=True, autocast="float32 on cuda")
 def expm1(input: B.Tensor) -> B.Tensor:
     return _expm1(floating(input))
 
@@ -72,28 +73,28 @@ def _log10(x: B.Tensor) -> B.Tensor:
     return _log_in_base(x, 10.0)
 
 
-@operation
+@operation(method=True, in_place=True, autocast="float32 on cuda")
 def log2(input: B.Tensor) -> B.Tensor:
     return _log2(floating(input))
 
 
-@operation
+@operation(method=True, in_place=True, autocast="float32 on cuda")
 def log10(input: B.Tensor) -> B.Tensor:
     return _log10(floating(input))
 
 
-@operation
+@operation(method=True, in_place=True)
 def exp2(input: B.Tensor) -> B.Tensor:
     return B.power(*promote_to_floating(2, input))
 
 
-@operation
+@operation(method=True, in_place=True)
 def ldexp(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     x, exponent = promote_to_floating(input, other)
     return x * exp2(exponent)
 
 
-@operation
+@operation(method=True)
 def frexp(input: B.Tensor) -> Any:
     require_inexact("frexp", input)
     x = cast(input, dtypes.float64)
@@ -105,7 +106,7 @@ def frexp(input: B.Tensor) -> Any:
     return _Frexp(cast(mantissa, B.dtype(input)), B.cast(exponent, dtypes.int32))
 
 
-@operation
+@operation(method=True, in_place=True)
 def float_power(input: Any, exponent: Any) -> B.Tensor:
     is_complex = dtypes.traits(result_type(input, exponent)).kind == dtypes.COMPLEX
     dtype = dtypes.complex128 if is_complex else dtypes.float64
@@ -122,12 +123,12 @@ def _logaddexp(x: B.Tensor, y: B.Tensor, scale: float) -> B.Tensor:
     return high + _log1p(B.exp(gap * scale)) / scale
 
 
-@operation
+@operation(method=True)
 def logaddexp(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     return _logaddexp(*promote_to_floating(input, other), 1.0)
 
 
-@operation
+@operation(method=True)
 def logaddexp2(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     return _logaddexp(*promote_to_floating(input, other), math.log(2))
 
@@ -139,7 +140,7 @@ def _times_log(x: Any, y: Any, logarithm: Any, pole: float) -> B.Tensor:
     return x * logarithm(choose(ignored, pole + 1, y))
 
 
-@operation
+@operation(method=True, in_place=True)
 def xlogy(input: Any, other: Any) -> B.Tensor:
     return _times_log(input, other, B.log, 0.0)
 
@@ -151,6 +152,6 @@ def _logit(x: B.Tensor, eps: Optional[float]) -> B.Tensor:
     return B.log(x) - _log1p(-x)
 
 
-@operation
+@operation(method=True, in_place=True)
 def logit(input: B.Tensor, eps: Optional[float] = None) -> B.Tensor:
     return _logit(floating(input), eps)

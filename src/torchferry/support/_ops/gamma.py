@@ -8,8 +8,8 @@ from .. import _backend as B
 from .._core.arguments import count_of
 from .._core.errors import refuse
 from .._core.kernels import kernel
+from .._core.operations import operation
 from .._core.promotion import floating
-from .._core.results import operation
 from .pointwise import isinf, isnan
 from .reductions import amin
 from .shorthand import (
@@ -101,7 +101,7 @@ def _lgamma(x: B.Tensor) -> B.Tensor:
     return with_derivatives(_lgamma_values, [lambda _, x: digamma(x)], x)
 
 
-@operation
+@operation(method=True, in_place=True)
 def lgamma(input: B.Tensor) -> B.Tensor:
     return _lgamma(floating(input))
 
@@ -117,12 +117,12 @@ def polygamma(n: int, input: B.Tensor) -> B.Tensor:
     return with_derivatives(values, [slope], floating(input))
 
 
-@operation
+@operation(method=True, in_place=True)
 def digamma(input: B.Tensor) -> B.Tensor:
     return polygamma(0, input)
 
 
-@operation
+@operation(method=True, in_place=True)
 def mvlgamma(input: B.Tensor, p: int) -> B.Tensor:
     if p < 1:
         raise RuntimeError("p has to be greater than or equal to 1")
@@ -177,8 +177,8 @@ def _regularised(upper: bool) -> Any:
 
     values = functools.partial(_incomplete_gamma, upper)
     function = in_float64(functools.partial(with_derivatives, values, [_no_derivative, slope]))
-    return operation(lambda input, other: function(input, other))
+    return lambda input, other: function(input, other)
 
 
-igamma = _regularised(upper=False)
-igammac = _regularised(upper=True)
+igamma = operation(_regularised(upper=False), method=True, in_place=True)
+igammac = operation(_regularised(upper=True), method=True, in_place=True)

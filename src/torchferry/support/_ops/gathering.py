@@ -3,12 +3,12 @@
 from typing import Any, Optional, Sequence
 
 from .. import _backend as B
-from .._core import dtypes, layouts
+from .._core import dtypes, layouts, meta
 from .._core.arguments import axis_of, broadcast, broadcast_shape, count_of, product
 from .._core.errors import refuse
 from .._core.kernels import kernel
+from .._core.operations import operation
 from .._core.promotion import as_bool, cast
-from .._core.results import operation
 from .shorthand import (
     dtype_name,
     flat,
@@ -62,7 +62,7 @@ def _take_along(x: B.Tensor, axis: int, index: B.Tensor) -> B.Tensor:
     return B.reshape(B.take(flat(x), 0, _flat_positions(B.shape(x), axis, index)), B.shape(index))
 
 
-@operation
+@operation(method=True)
 def gather(input: B.Tensor, dim: int, index: B.Tensor, *, sparse_grad: bool = False) -> B.Tensor:
     if sparse_grad:
         refuse("torch.gather", "sparse gradients are not ported. Leave sparse_grad off.")
@@ -75,13 +75,13 @@ def gather(input: B.Tensor, dim: int, index: B.Tensor, *, sparse_grad: bool = Fa
     return result if B.ndim(index) else B.reshape(result, ())
 
 
-@operation
+@operation(method=True)
 def take(input: B.Tensor, index: B.Tensor) -> B.Tensor:
     positions = _in_range(flat(_as_index("take", index)), count_of(input), wrap=True)
     return B.reshape(B.take(flat(input), 0, positions), B.shape(index))
 
 
-@operation
+@operation(method=True)
 def take_along_dim(input: B.Tensor, indices: B.Tensor, dim: Optional[int] = None) -> B.Tensor:
     if dim is None:
         return take(input, flat(indices))
@@ -93,7 +93,7 @@ def take_along_dim(input: B.Tensor, indices: B.Tensor, dim: Optional[int] = None
     return gather(x, axis, _in_range(index, B.shape(x)[axis], wrap=True))
 
 
-@operation
+@operation(method=True)
 def index_select(input: B.Tensor, dim: int, index: B.Tensor) -> B.Tensor:
     require_rank("index_select", index, 0, 1)
     axis = axis_of(dim, B.ndim(input))
@@ -107,13 +107,15 @@ def _check_mask(api: str, mask: B.Tensor) -> None:
         raise RuntimeError(f"{api} needs a bool mask, not {dtype_name(mask)}")
 
 
-@operation
+@operation(method=True)
 def masked_select(input: B.Tensor, mask: B.Tensor) -> B.Tensor:
+    meta.require_values("masked_select")
     _check_mask("masked_select", mask)
     shape = broadcast_shape(B.shape(input), B.shape(mask))
     return B.take(flat(broadcast(input, shape)), 0, B.nonzero(flat(broadcast(mask, shape))))
 
 
+@operation
 def unravel_index(indices: B.Tensor, shape: Any) -> Any:
     sizes = list(shape) if isinstance(shape, (tuple, list)) else [shape]
     positions = cast(indices, dtypes.int64)
@@ -123,8 +125,9 @@ def unravel_index(indices: B.Tensor, shape: Any) -> Any:
     )
 
 
-@operation
+@operation(method=True)
 def nonzero(input: B.Tensor, *, as_tuple: bool = False) -> Any:
+    meta.require_values("nonzero")
     found = B.nonzero(flat(as_bool(B.detach(input))))
     if not B.ndim(input) and not as_tuple:
         return B.full((B.shape(found)[0], 0), 0, dtypes.int64)
@@ -132,12 +135,12 @@ def nonzero(input: B.Tensor, *, as_tuple: bool = False) -> Any:
     return columns if as_tuple else stacked(columns, 1)
 
 
-@operation
+@operation(method=True)
 def argwhere(input: B.Tensor) -> B.Tensor:
     return nonzero(input)
 
 
-@operation
+@operation(method=True)
 def nonzero_static(input: B.Tensor, *, size: int, fill_value: int = -1) -> B.Tensor:
     filler = B.full((size, B.ndim(input)), fill_value, dtypes.int64)
     return B.take_range(B.concat([nonzero(input), filler], 0), 0, 0, size)

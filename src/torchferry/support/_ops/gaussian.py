@@ -5,8 +5,8 @@ from typing import Any
 
 from .. import _backend as B
 from .._core.kernels import kernel
+from .._core.operations import operation
 from .._core.promotion import floating
-from .._core.results import operation
 from .exponentials import log1p
 from .shorthand import INF, choose, in_float64, polynomial, with_derivatives
 
@@ -75,11 +75,11 @@ def _erfinv(x: B.Tensor) -> B.Tensor:
     return with_derivatives(_erfinv_values, [lambda y, _: B.exp(y * y) / _SLOPE], x)
 
 
-@operation
+@operation(method=True, in_place=True)
 def erfc(input: B.Tensor) -> B.Tensor:
     return _erfc(input)
 
 
-@operation
+@operation(method=True, in_place=True, autocast="float32 on cuda")
 def erfinv(input: B.Tensor) -> B.Tensor:
     return _erfinv(floating(input))

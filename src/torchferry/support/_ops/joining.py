@@ -6,8 +6,8 @@ from typing import List, Sequence
 from .. import _backend as B
 from .._core.arguments import axis_of, is_tensor, sizes_of
 from .._core.kernels import kernel
+from .._core.operations import operation
 from .._core.promotion import cast, promote_types
-from .._core.results import operation
 from .reshaping import atleast_1d, atleast_2d, atleast_3d
 
 
@@ -104,6 +104,7 @@ def _tile_axes(x: B.Tensor, counts: Sequence[int]) -> B.Tensor:
     return x
 
 
+@operation
 def tile(input: B.Tensor, dims: Sequence[int]) -> B.Tensor:
     shape, counts = B.shape(input), sizes_of([dims])
     if any(count < 0 for count in counts):

@@ -5,8 +5,8 @@ from typing import Any, Optional, Sequence
 from .. import _backend as B
 from .._core import dtypes
 from .._core.arguments import count_of
+from .._core.operations import operation
 from .._core.promotion import cast, computed_in_float32, floating
-from .._core.results import operation
 from .complexes import conj
 from .pointwise import clamp
 from .reductions import _mean, _reduced_count, mean
@@ -64,16 +64,16 @@ def _dispersion(root: bool, with_mean: bool) -> Any:
         spread = reduce_over(_spread, input, dim, keepdim, correction, root)
         return (spread, mean(input, dim, keepdim)) if with_mean else spread
 
-    return operation(dispersion)
+    return dispersion
 
 
-var = _dispersion(root=False, with_mean=False)
-std = _dispersion(root=True, with_mean=False)
-var_mean = _dispersion(root=False, with_mean=True)
-std_mean = _dispersion(root=True, with_mean=True)
+var = operation(_dispersion(root=False, with_mean=False), method=True)
+std = operation(_dispersion(root=True, with_mean=False), method=True)
+var_mean = operation(_dispersion(root=False, with_mean=True))
+std_mean = operation(_dispersion(root=True, with_mean=True))
 
 
-@operation
+@operation(method=True)
 def cov(
     input: B.Tensor, *, correction: int = 1, fweights: Any = None, aweights: Any = None
 ) -> B.Tensor:
@@ -97,7 +97,7 @@ def cov(
     return B.reshape(result, ()) if B.shape(x)[0] == 1 else result
 
 
-@operation
+@operation(method=True)
 def corrcoef(input: B.Tensor) -> B.Tensor:
     covariance = cov(input)
     if not B.ndim(covariance):

@@ -5,8 +5,8 @@ from typing import Any, Optional, Sequence
 from .. import _backend as B
 from .._core import dtypes
 from .._core.arguments import axis_of
+from .._core.operations import operation
 from .._core.promotion import cast, computed_in_float32
-from .._core.results import operation
 from .moments import _root, _squared_size
 from .reductions import _reduced_count, amax, amin
 from .shorthand import (
@@ -51,28 +51,12 @@ def _vector_norm(
     return reduce_over(_p_norm, x, dim, keepdim, float(scalar_of(p)))
 
 
-@operation
-def norm(
-    input: B.Tensor,
-    p: Any = "fro",
-    dim: Any = None,
-    keepdim: bool = False,
-    *,
-    dtype: Optional[B.DType] = None,
-) -> B.Tensor:
-    if not isinstance(p, str) or p == "fro":
-        return _vector_norm(input, 2 if p is None or isinstance(p, str) else p, dim, keepdim, dtype)
-    from ..linalg import matrix_norm  # Not at the top: linalg builds on this file.
-
-    return matrix_norm(input, p, (0, 1) if dim is None else dim, keepdim, dtype=dtype)
-
-
-@operation
+@operation(method=True, autocast="float32 on cuda")
 def dist(input: B.Tensor, other: B.Tensor, p: float = 2) -> B.Tensor:
     return _vector_norm(input - other, p, None, False)
 
 
-@operation
+@operation(method=True, in_place=True, autocast="float32 on cuda")
 def renorm(input: B.Tensor, p: float, dim: int, maxnorm: float) -> B.Tensor:
     if B.ndim(input) < 2 or p <= 0 or maxnorm < 0:
         raise RuntimeError("renorm needs two or more dimensions, p > 0 and maxnorm >= 0")
@@ -81,6 +65,7 @@ def renorm(input: B.Tensor, p: float, dim: int, maxnorm: float) -> B.Tensor:
     return input * choose(sizes > maxnorm, maxnorm / (sizes + 1e-7), 1)
 
 
+@operation
 def norm_except_dim(v: B.Tensor, pow: int = 2, dim: int = 0) -> B.Tensor:
     if dim == -1:
         return _vector_norm(v, pow, None, False)
@@ -88,7 +73,7 @@ def norm_except_dim(v: B.Tensor, pow: int = 2, dim: int = 0) -> B.Tensor:
     return _vector_norm(v, pow, others, True) if others else B.absolute(v)
 
 
-@operation
+@operation(autocast="float32")
 def cdist(
     x1: B.Tensor,
     x2: B.Tensor,

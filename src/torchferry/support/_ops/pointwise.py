@@ -8,6 +8,7 @@ from .. import _backend as B
 from .._core import dtypes
 from .._core.arguments import is_tensor
 from .._core.kernels import kernel
+from .._core.operations import operation
 from .._core.promotion import (
     as_operand,
     cast,
@@ -17,7 +18,6 @@ from .._core.promotion import (
     promote_to_floating,
     result_type,
 )
-from .._core.results import operation
 from .shorthand import (
     INF,
     choose,
@@ -31,43 +31,43 @@ from .shorthand import (
 )
 
 
-@operation
+@operation(method=True, in_place=True)
 def abs(input: B.Tensor) -> B.Tensor:
     return B.absolute(input)
 
 
-@operation
+@operation(method=True, in_place=True, autocast="float32 on cuda")
 def exp(input: B.Tensor) -> B.Tensor:
     return B.exp(floating(input))
 
 
-@operation
+@operation(method=True, in_place=True, autocast="float32 on cuda")
 def log(input: B.Tensor) -> B.Tensor:
     return B.log(floating(input))
 
 
-@operation
+@operation(method=True, in_place=True)
 def sqrt(input: B.Tensor) -> B.Tensor:
     return B.sqrt(floating(input))
 
 
-@operation
+@operation(method=True, in_place=True)
 def tanh(input: B.Tensor) -> B.Tensor:
     return B.tanh(floating(input))
 
 
-@operation
+@operation(method=True, in_place=True)
 def erf(input: B.Tensor) -> B.Tensor:
     return B.erf(floating(input))
 
 
-@operation
+@operation(method=True, in_place=True)
 def square(input: B.Tensor) -> B.Tensor:
     x = cast(input, dtypes.int64) if B.dtype(input) is dtypes.bool_ else input
     return B.multiply(x, x)
 
 
-@operation
+@operation(method=True, in_place=True, autocast="float32 on cuda")
 def reciprocal(input: B.Tensor) -> B.Tensor:
     return B.divide(*promote_to_floating(1, input))
 
@@ -78,7 +78,7 @@ def _rsqrt(x: B.Tensor) -> B.Tensor:
     return 1 / B.sqrt(x)
 
 
-@operation
+@operation(method=True, in_place=True, autocast="float32 on cuda")
 def rsqrt(input: B.Tensor) -> B.Tensor:
     return _rsqrt(floating(input))
 
@@ -93,7 +93,7 @@ def _sigmoid(x: B.Tensor) -> B.Tensor:
     return choose(negative, small, 1) / (small + 1)
 
 
-@operation
+@operation(method=True, in_place=True)
 def sigmoid(input: B.Tensor) -> B.Tensor:
     return _sigmoid(floating(input))
 
@@ -105,7 +105,7 @@ def _as_step(value: B.Tensor, *inputs: B.Tensor) -> B.Tensor:
     return value
 
 
-@operation
+@operation(method=True, in_place=True)
 def sign(input: B.Tensor) -> B.Tensor:
     require_real("sign", input)
     if B.dtype(input) is dtypes.bool_:
@@ -113,35 +113,35 @@ def sign(input: B.Tensor) -> B.Tensor:
     return _as_step(cast(input > 0, B.dtype(input)) - cast(input < 0, B.dtype(input)), input)
 
 
-@operation
+@operation(method=True)
 def signbit(input: B.Tensor) -> B.Tensor:
     x = B.detach(input)
     return (x < 0) | (1 / x < 0) if is_floating(x) else x < 0
 
 
-@operation
+@operation(method=True, in_place=True)
 def copysign(input: B.Tensor, other: Any) -> B.Tensor:
     x, y = promote_to_floating(input, other)
     size = B.absolute(x)
     return _as_step(B.where(signbit(y), size * -1, size), y)
 
 
-@operation
+@operation(method=True, in_place=True)
 def floor(input: B.Tensor) -> B.Tensor:
     return B.floor(input) if is_inexact(input) else B.clone(input)
 
 
-@operation
+@operation(method=True, in_place=True)
 def ceil(input: B.Tensor) -> B.Tensor:
     return -B.floor(-input) if is_inexact(input) else B.clone(input)
 
 
-@operation
+@operation(method=True, in_place=True)
 def trunc(input: B.Tensor) -> B.Tensor:
     return B.where(input < 0, ceil(input), floor(input)) if is_inexact(input) else B.clone(input)
 
 
-@operation
+@operation(method=True, in_place=True)
 def frac(input: B.Tensor) -> B.Tensor:
     require_inexact("frac", input)
     return input - trunc(B.detach(input))
@@ -162,7 +162,7 @@ def _round_to(x: B.Tensor, decimals: int) -> B.Tensor:
     return _round_half_even(x * scale) / scale
 
 
-@operation
+@operation(method=True, in_place=True)
 def round(input: B.Tensor, *, decimals: int = 0) -> B.Tensor:
     if decimals:
         require_inexact("round with decimals", input)
@@ -170,27 +170,27 @@ def round(input: B.Tensor, *, decimals: int = 0) -> B.Tensor:
     return _round_half_even(input) if is_inexact(input) else B.clone(input)
 
 
-@operation
+@operation(method=True)
 def isnan(input: B.Tensor) -> B.Tensor:
     return ~B.equal(input, input)
 
 
-@operation
+@operation(method=True)
 def isinf(input: B.Tensor) -> B.Tensor:
     return B.absolute(B.detach(input)) == INF if is_inexact(input) else isnan(input)
 
 
-@operation
+@operation(method=True)
 def isfinite(input: B.Tensor) -> B.Tensor:
     return B.absolute(B.detach(input)) < INF if is_inexact(input) else B.equal(input, input)
 
 
-@operation
+@operation(method=True)
 def isposinf(input: B.Tensor) -> B.Tensor:
     return isinf(input) & (input > 0)
 
 
-@operation
+@operation(method=True)
 def isneginf(input: B.Tensor) -> B.Tensor:
     return isinf(input) & (input < 0)
 
@@ -201,7 +201,7 @@ def _largest_finite(dtype: B.DType) -> float:
     return float(np.finfo(dtypes.to_numpy(dtype)).max)
 
 
-@operation
+@operation(method=True, in_place=True)
 def nan_to_num(
     input: B.Tensor,
     nan: Optional[float] = 0.0,
@@ -236,23 +236,23 @@ def _minimum(x: B.Tensor, y: B.Tensor) -> B.Tensor:
     return _pick(B.less(x, y), x, y)
 
 
-@operation
+@operation(method=True)
 def maximum(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     return _maximum(*promote(input, other))
 
 
-@operation
+@operation(method=True)
 def minimum(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     return _minimum(*promote(input, other))
 
 
-@operation
+@operation(method=True)
 def fmax(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     x, y = promote(input, other)
     return B.where((x >= y) | isnan(y), x, y)
 
 
-@operation
+@operation(method=True)
 def fmin(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     x, y = promote(input, other)
     return B.where((x <= y) | isnan(y), x, y)
@@ -269,7 +269,7 @@ def _clamp_to_numbers(x: B.Tensor, low: Any, high: Any) -> B.Tensor:
     return _bounded(x, *[b if b is None else as_operand(b, B.dtype(x)) for b in (low, high)])
 
 
-@operation
+@operation(method=True, in_place=True)
 def clamp(input: B.Tensor, min: Any = None, max: Any = None) -> B.Tensor:
     bounds = [bound for bound in (min, max) if bound is not None]
     if not bounds:
@@ -281,17 +281,17 @@ def clamp(input: B.Tensor, min: Any = None, max: Any = None) -> B.Tensor:
     return _bounded(*[v if v is None else as_operand(v, dtype) for v in (input, min, max)])
 
 
-@operation
+@operation(method=True, in_place=True)
 def clamp_min(input: B.Tensor, min: Any) -> B.Tensor:
     return clamp(input, min)
 
 
-@operation
+@operation(method=True, in_place=True)
 def clamp_max(input: B.Tensor, max: Any) -> B.Tensor:
     return clamp(input, None, max)
 
 
-@operation
+@operation(method=True, in_place=True)
 def heaviside(input: B.Tensor, values: B.Tensor) -> B.Tensor:
     x, at_zero = promote(input, values)
     return B.where(x == 0, at_zero, choose(x > 0, filled_like(x, 1), 0))
@@ -306,7 +306,7 @@ def _lerp(start: B.Tensor, end: B.Tensor, weight: Any) -> B.Tensor:
     return B.where(B.absolute(weight) < 0.5, start + gap * weight, end - gap * (1 - weight))
 
 
-@operation
+@operation(method=True, in_place=True)
 def lerp(input: B.Tensor, end: B.Tensor, weight: Any) -> B.Tensor:
     require_inexact("lerp", input)
     if is_tensor(weight):
@@ -327,14 +327,14 @@ def _fused_operands(input: B.Tensor, first: Any, second: Any, third: Any, value:
     return (*promote(input, first, second), value)
 
 
-@operation
+@operation(method=True, in_place=True, autocast="widest on cuda")
 def addcmul(
     input: B.Tensor, tensor1: Any, tensor2: B.Tensor, _last: Any = None, *, value: Any = 1
 ) -> B.Tensor:
     return _add_scaled(*_fused_operands(input, tensor1, tensor2, _last, value), B.multiply)
 
 
-@operation
+@operation(method=True, in_place=True, autocast="widest on cuda")
 def addcdiv(
     input: B.Tensor, tensor1: Any, tensor2: B.Tensor, _last: Any = None, *, value: Any = 1
 ) -> B.Tensor:
@@ -343,4 +343,6 @@ def addcdiv(
     return _add_scaled(*operands, B.divide)
 
 
-absolute, clip, fix = abs, clamp, trunc
+absolute = abs
+clip = clamp
+fix = trunc

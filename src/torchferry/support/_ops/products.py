@@ -1,12 +1,13 @@
 """Matrix and vector products."""
 
+from numbers import Number
 from typing import Any, Optional, Sequence
 
 from .. import _backend as B
 from .._core import dtypes
-from .._core.arguments import Sparse, axes_of, axis_of, broadcast_shape, count_of, is_tensor
+from .._core.arguments import axes_of, axis_of, broadcast_shape, count_of, is_tensor
+from .._core.operations import operation
 from .._core.promotion import as_operand, computed_in_float32, promote
-from .._core.results import operation
 from .complexes import conj
 from .shorthand import (
     drop_axis,
@@ -20,13 +21,9 @@ from .shorthand import (
     transposed,
 )
 
-_OPERANDS = (*B.TENSOR_TYPES, Sparse)
 
-
-@operation
+@operation(method=True, autocast="lower")
 def matmul(input: B.Tensor, other: B.Tensor) -> B.Tensor:
-    if isinstance(input, Sparse) or isinstance(other, Sparse):
-        return input @ other
     require_same_dtype("matmul", input, other)
     left, right = B.shape(input), B.shape(other)
     fits = left and right and (left[-1] == right[-2:][0] or B.is_traced(input))
@@ -40,40 +37,39 @@ def matmul(input: B.Tensor, other: B.Tensor) -> B.Tensor:
 
 
 def _product_of_ranks(api: str, x: B.Tensor, y: B.Tensor, left: int, right: int) -> B.Tensor:
-    for operand, rank in ((x, left), (y, right)):
-        if not isinstance(operand, Sparse):
-            require_rank(api, operand, rank)
+    require_rank(api, x, left)
+    require_rank(api, y, right)
     return matmul(x, y)
 
 
-@operation
+@operation(method=True, autocast="lower")
 def mm(input: B.Tensor, mat2: B.Tensor) -> B.Tensor:
     return _product_of_ranks("mm", input, mat2, 2, 2)
 
 
-@operation
+@operation(method=True, autocast="lower")
 def bmm(input: B.Tensor, mat2: B.Tensor) -> B.Tensor:
     if B.shape(input)[:1] != B.shape(mat2)[:1] and not B.is_traced(input):
         raise RuntimeError("bmm does not broadcast: both batches must have one size")
     return _product_of_ranks("bmm", input, mat2, 3, 3)
 
 
-@operation
+@operation(method=True, autocast="lower on cuda")
 def mv(input: B.Tensor, vec: B.Tensor) -> B.Tensor:
     return _product_of_ranks("mv", input, vec, 2, 1)
 
 
-@operation
+@operation(method=True, autocast="widest on cuda")
 def dot(input: B.Tensor, tensor: Any = None, *, other: Any = None) -> B.Tensor:
     return _product_of_ranks("dot", input, other if tensor is None else tensor, 1, 1)
 
 
-@operation
+@operation(method=True, autocast="widest on cuda")
 def vdot(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     return dot(conj(input), other)
 
 
-@operation
+@operation(method=True)
 def outer(input: B.Tensor, vec2: B.Tensor) -> B.Tensor:
     require_rank("outer", input, 1)
     require_rank("outer", vec2, 1)
@@ -96,13 +92,13 @@ def _blend(x: B.Tensor, term: B.Tensor, beta: Any, alpha: Any) -> B.Tensor:
     return _scaled(term, alpha) + _scaled(x, beta)
 
 
-def _blended(name: str, multiply: Any, left: str, right: str) -> Any:
+def _blended(multiply: Any, left: str, right: str) -> Any:
     """`beta * input + alpha * multiply(left, right)`. Old code passes the factors by position."""
 
     def blended(input: Any, *operands: Any, beta: Any = 1, alpha: Any = 1, **named: Any) -> Any:
         given = [input, *operands, *[named.pop(name) for name in (left, right) if name in named]]
-        tensors = [value for value in given if isinstance(value, _OPERANDS)]
-        factors = [value for value in given if not isinstance(value, _OPERANDS)]
+        tensors = [value for value in given if not isinstance(value, Number)]
+        factors = [value for value in given if isinstance(value, Number)]
         if named or len(tensors) != 3 or len(factors) > 2:
             raise TypeError(f"expected (input, {left}, {right}, *, beta=1, alpha=1)")
         beta, alpha = [*factors, *[beta, alpha][len(factors) :]]
@@ -112,15 +108,21 @@ def _blended(name: str, multiply: Any, left: str, right: str) -> Any:
     def fused(x: B.Tensor, a: B.Tensor, b: B.Tensor, beta: Any, alpha: Any) -> B.Tensor:
         return _blend(x, multiply(a, b), beta, alpha)
 
-    blended.__name__ = name  # Autocast goes by it.
-    return operation(blended)
+    return blended
 
 
-addmm = _blended("addmm", mm, "mat1", "mat2")
-addmv = _blended("addmv", mv, "mat", "vec")
-addr = _blended("addr", outer, "vec1", "vec2")
-baddbmm = _blended("baddbmm", bmm, "batch1", "batch2")
-addbmm = _blended("addbmm", lambda x, y: B.reduce_sum(bmm(x, y), [0], False), "batch1", "batch2")
+addmm = operation(_blended(mm, "mat1", "mat2"), method=True, in_place=True, autocast="lower")
+addmv = operation(_blended(mv, "mat", "vec"), method=True, in_place=True, autocast="lower on cuda")
+addr = operation(
+    _blended(outer, "vec1", "vec2"), method=True, in_place=True, autocast="lower on cuda"
+)
+baddbmm = operation(_blended(bmm, "batch1", "batch2"), method=True, in_place=True, autocast="lower")
+addbmm = operation(
+    _blended(lambda x, y: B.reduce_sum(bmm(x, y), [0], False), "batch1", "batch2"),
+    method=True,
+    in_place=True,
+    autocast="lower",
+)
 
 
 def _contracted_axes(dims: Any) -> Any:
@@ -133,7 +135,7 @@ def _contracted_axes(dims: Any) -> Any:
     return list(range(-dims, 0)), list(range(dims))
 
 
-@operation
+@operation(autocast="lower")
 def tensordot(a: B.Tensor, b: B.Tensor, dims: Any = 2) -> B.Tensor:
     left, right = [axes_of(d, B.ndim(x)) for d, x in zip(_contracted_axes(dims), (a, b))]
     if len(left) != len(right):
@@ -154,14 +156,14 @@ def tensordot(a: B.Tensor, b: B.Tensor, dims: Any = 2) -> B.Tensor:
     return B.reshape(result, reduced_shape(a, left, False) + reduced_shape(b, right, False))
 
 
-@operation
+@operation(method=True, autocast="lower")
 def inner(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     if not B.ndim(input) or not B.ndim(other):
         return input * other
     return tensordot(input, other, ([-1], [-1]))
 
 
-@operation
+@operation(method=True)
 def kron(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     rank = max(B.ndim(input), B.ndim(other))
     left, right = [(1,) * (rank - B.ndim(x)) + B.shape(x) for x in (input, other)]
@@ -170,7 +172,7 @@ def kron(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     return B.reshape(blocks * cells, [m * n for m, n in zip(left, right)])
 
 
-@operation
+@operation(method=True, autocast="widest on cuda")
 def cross(input: B.Tensor, other: B.Tensor, dim: Optional[int] = None) -> B.Tensor:
     if dim is None and 3 in B.shape(input):
         dim = B.shape(input).index(3)
@@ -184,7 +186,7 @@ def cross(input: B.Tensor, other: B.Tensor, dim: Optional[int] = None) -> B.Tens
     return forward - B.take(input, axis, twice) * B.take(other, axis, once)
 
 
-@operation
+@operation(autocast="lower")
 def chain_matmul(*matrices: B.Tensor) -> B.Tensor:
     result = B.clone(matrices[0])
     for matrix in matrices[1:]:
@@ -192,4 +194,5 @@ def chain_matmul(*matrices: B.Tensor) -> B.Tensor:
     return result
 
 
-ger, spmm = outer, mm
+ger = outer
+spmm = operation(mm, autocast="lower")

@@ -9,10 +9,9 @@ import numpy as np
 from .. import _backend as B
 from .._core import dtypes
 from .._core.arguments import axes_of, axis_of, broadcast, count_of, is_tensor, sizes_of
-from .._core.autocasting import autocasts
 from .._core.kernels import kernel
+from .._core.operations import operation
 from .._core.promotion import cast, promote
-from .._core.results import operation
 from .creation import _finish
 from .gathering import nonzero
 from .reductions import sum as _sum
@@ -39,14 +38,17 @@ def flip(input: B.Tensor, dims: Sequence[int]) -> B.Tensor:
     )
 
 
+@operation(method=True)
 def fliplr(input: B.Tensor) -> B.Tensor:
     return flip(input, [1])
 
 
+@operation(method=True)
 def flipud(input: B.Tensor) -> B.Tensor:
     return flip(input, [0])
 
 
+@operation(method=True)
 def rot90(input: B.Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> B.Tensor:
     first, second = axes_of(dims, B.ndim(input))
     turned = flip(input, [[], [second], [first, second], [first]][k % 4])
@@ -61,7 +63,7 @@ def _roll_axis(x: B.Tensor, axis: int, shift: int) -> B.Tensor:
     return B.concat([B.take_range(x, axis, cut, size), B.take_range(x, axis, 0, cut)], axis)
 
 
-@operation
+@operation(method=True)
 def roll(input: B.Tensor, shifts: Any, dims: Any = None) -> B.Tensor:
     steps, axes = sizes_of([shifts]), () if dims is None else sizes_of([dims])
     if len(steps) != (len(axes) or 1):
@@ -85,12 +87,12 @@ def _triangle(x: B.Tensor, diagonal: int, upper: bool) -> B.Tensor:
     return choose(numbers >= diagonal if upper else numbers <= diagonal, x, 0)
 
 
-@operation
+@operation(method=True, in_place=True)
 def tril(input: B.Tensor, diagonal: int = 0) -> B.Tensor:
     return _triangle(input, B.as_size(diagonal), False)
 
 
-@operation
+@operation(method=True, in_place=True)
 def triu(input: B.Tensor, diagonal: int = 0) -> B.Tensor:
     return _triangle(input, B.as_size(diagonal), True)
 
@@ -100,15 +102,17 @@ def _coordinates(mask: B.Tensor, dtype: Any = None, **options: Any) -> B.Tensor:
     return _finish(found if dtype is None else cast(found, dtypes.checked(dtype)), **options)
 
 
+@operation(factory=True)
 def tril_indices(row: int, col: int, offset: int = 0, **options: Any) -> B.Tensor:
     return _coordinates(_diagonal_numbers(row, col) <= offset, **options)
 
 
+@operation(factory=True)
 def triu_indices(row: int, col: int, offset: int = 0, **options: Any) -> B.Tensor:
     return _coordinates(_diagonal_numbers(row, col) >= offset, **options)
 
 
-@operation
+@operation(method=True)
 def diag_embed(input: B.Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> B.Tensor:
     rank = B.ndim(input) + 1
     rows, columns = axes_of([dim1, dim2], rank)
@@ -131,22 +135,24 @@ def _main_diagonal(x: B.Tensor, offset: int = 0) -> B.Tensor:
     )
 
 
-@operation
+@operation(method=True)
 def diag(input: B.Tensor, diagonal: int = 0) -> B.Tensor:
     require_rank("diag", input, 1, 2)
     return diag_embed(input, diagonal) if B.ndim(input) == 1 else _main_diagonal(input, diagonal)
 
 
+@operation(method=True)
 def diagflat(input: B.Tensor, offset: int = 0) -> B.Tensor:
     return diag_embed(flat(input), offset)
 
 
-@autocasts
+@operation(method=True, autocast="float32 on cpu")
 def trace(input: B.Tensor) -> B.Tensor:
     require_rank("trace", input, 2)
     return _sum(_main_diagonal(input))
 
 
+@operation
 def block_diag(*tensors: B.Tensor) -> B.Tensor:
     if not tensors:
         return B.full((1, 0), 0, dtypes.default())
@@ -169,7 +175,7 @@ def _repeated_positions(counts: B.Tensor) -> B.Tensor:
     return B.take_range(B.cumsum(marks, 0), 0, 0, total)
 
 
-@operation
+@operation(method=True)
 def repeat_interleave(
     input: B.Tensor, repeats: Any = None, dim: Any = None, *, output_size: Optional[int] = None
 ) -> B.Tensor:
@@ -193,6 +199,7 @@ def repeat_interleave(
     return result
 
 
+@operation
 def meshgrid(*tensors: Any, indexing: Optional[str] = None) -> Tuple[B.Tensor, ...]:
     if len(tensors) == 1 and isinstance(tensors[0], (tuple, list)):
         tensors = tuple(tensors[0])
@@ -210,10 +217,12 @@ def meshgrid(*tensors: Any, indexing: Optional[str] = None) -> Tuple[B.Tensor, .
     )
 
 
+@operation
 def cartesian_prod(*tensors: B.Tensor) -> B.Tensor:
     return tensors[0] if len(tensors) == 1 else stacked([flat(x) for x in meshgrid(tensors)], 1)
 
 
+@operation
 def combinations(input: B.Tensor, r: int = 2, with_replacement: bool = False) -> B.Tensor:
     require_rank("combinations", input, 1)
     if not r:

@@ -5,10 +5,11 @@ from typing import Any, Optional, Sequence
 
 from .. import _backend as B
 from .._core import dtypes
-from .._core.arguments import Sparse, axis_of, is_tensor, product
+from .._core.arguments import axis_of, is_tensor, product
 from .._core.kernels import kernel
+from .._core.operations import operation
 from .._core.promotion import as_bool, cast, computed_in_float32, floating
-from .._core.results import named_result, operation
+from .._core.results import named_result
 from .gathering import _take_along
 from .pointwise import isinf, isnan, maximum, minimum
 from .shorthand import (
@@ -56,19 +57,17 @@ def _without_drift(x: B.Tensor, axes: _Axes, keep: bool, add_up: Any) -> B.Tenso
     return add_up(x, axes, keep)
 
 
-@operation
+@operation(method=True, autocast="float32 on cuda")
 def sum(
     input: B.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Optional[B.DType] = None
 ) -> B.Tensor:
-    if isinstance(input, Sparse) and dim is None:
-        input = input._entries  # type: ignore[attr-defined]
     x = _accumulable(input, dtype)
     if B.dtype(x) is dtypes.bool_:
         return reduce_over(_any_true, x, dim, keepdim)
     return reduce_over(_without_drift, x, dim, keepdim, B.reduce_sum)
 
 
-@operation
+@operation(method=True)
 def nansum(
     input: B.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Optional[B.DType] = None
 ) -> B.Tensor:
@@ -81,7 +80,7 @@ def _mean(x: B.Tensor, axes: _Axes, keep: bool) -> B.Tensor:
     return B.reduce_sum(x, axes, keep) / _reduced_count(x, axes)
 
 
-@operation
+@operation(method=True)
 def mean(
     input: B.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Optional[B.DType] = None
 ) -> B.Tensor:
@@ -90,7 +89,7 @@ def mean(
     return reduce_over(_without_drift, x, dim, keepdim, _mean)
 
 
-@operation
+@operation(method=True)
 def nanmean(
     input: B.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Optional[B.DType] = None
 ) -> B.Tensor:
@@ -114,7 +113,7 @@ def _prod(x: B.Tensor, axes: _Axes, keep: bool) -> B.Tensor:
     return B.reshape(factors, reduced_shape(x, axes, keep))
 
 
-@operation
+@operation(method=True, autocast="float32")
 def prod(
     input: B.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Optional[B.DType] = None
 ) -> B.Tensor:
@@ -139,17 +138,17 @@ def _truth(function: Any, x: B.Tensor, dim: Any, keepdim: bool) -> B.Tensor:
     return B.cast(result, dtypes.uint8) if B.dtype(x) is dtypes.uint8 else result
 
 
-@operation
+@operation(method=True)
 def any(input: B.Tensor, dim: Any = None, keepdim: bool = False) -> B.Tensor:
     return _truth(_any_true, input, dim, keepdim)
 
 
-@operation
+@operation(method=True)
 def all(input: B.Tensor, dim: Any = None, keepdim: bool = False) -> B.Tensor:
     return _truth(_all_true, input, dim, keepdim)
 
 
-@operation
+@operation(method=True)
 def count_nonzero(input: B.Tensor, dim: Any = None) -> B.Tensor:
     return sum(as_bool(input), dim)
 
@@ -170,17 +169,17 @@ def _largest(x: B.Tensor, axes: _Axes, keep: bool) -> B.Tensor:
     return B.reduce_max(x, axes, keep)
 
 
-@operation
+@operation(method=True)
 def amax(input: B.Tensor, dim: Any = (), keepdim: bool = False) -> B.Tensor:
     return reduce_over(_largest, input, dim, keepdim)
 
 
-@operation
+@operation(method=True)
 def amin(input: B.Tensor, dim: Any = (), keepdim: bool = False) -> B.Tensor:
     return _order_reversed(amax(_order_reversed(input), dim, keepdim))
 
 
-@operation
+@operation(method=True)
 def aminmax(input: B.Tensor, *, dim: Any = None, keepdim: bool = False) -> Any:
     return _Range(amin(input, dim, keepdim), amax(input, dim, keepdim))
 
@@ -204,12 +203,12 @@ def _single(dim: Any, x: B.Tensor) -> Optional[int]:
     return None if dim is None else axis_of(dim, B.ndim(x))
 
 
-@operation
+@operation(method=True)
 def argmax(input: B.Tensor, dim: Optional[int] = None, keepdim: bool = False) -> B.Tensor:
     return reduce_over(_position_of_largest, input, _single(dim, input), keepdim)
 
 
-@operation
+@operation(method=True)
 def argmin(input: B.Tensor, dim: Optional[int] = None, keepdim: bool = False) -> B.Tensor:
     return argmax(_order_reversed(B.detach(input)), dim, keepdim)
 
@@ -221,7 +220,7 @@ def _values_and_indices(x: B.Tensor, axes: _Axes, keep: bool, locate: Any) -> An
     return found if keep else [drop_axis(each, axes[0]) for each in found]
 
 
-@operation
+@operation(method=True)
 def max(input: B.Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
     if is_tensor(dim) or other is not None:
         return maximum(input, dim if other is None else other)
@@ -230,7 +229,7 @@ def max(input: B.Tensor, dim: Any = None, keepdim: bool = False, *, other: Any =
     return _Max(*reduce_over(_values_and_indices, input, _single(dim, input), keepdim, argmax))
 
 
-@operation
+@operation(method=True)
 def min(input: B.Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
     if is_tensor(dim) or other is not None:
         return minimum(input, dim if other is None else other)
@@ -249,6 +248,6 @@ def _logsumexp(x: B.Tensor, axes: _Axes, keep: bool) -> B.Tensor:
     return total + B.reshape(peak, B.shape(total))
 
 
-@operation
+@operation(method=True, autocast="float32 on cuda")
 def logsumexp(input: B.Tensor, dim: Any, keepdim: bool = False) -> B.Tensor:
     return reduce_over(_logsumexp, floating(input), dim, keepdim)

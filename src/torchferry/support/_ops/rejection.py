@@ -5,6 +5,7 @@ from .._core import draws, dtypes
 from .._core.arguments import broadcast, broadcast_shape
 from .._core.draws import Stream
 from .._core.errors import refuse
+from .._core.operations import operation
 from .._core.promotion import cast
 from .conversion import finfo
 from .gamma import _incomplete_gamma, _lgamma
@@ -79,6 +80,7 @@ def _binomial(count: B.Tensor, chance: B.Tensor, generator: Stream) -> B.Tensor:
     return total
 
 
+@operation
 def binomial(count: B.Tensor, prob: B.Tensor, generator: Stream = None) -> B.Tensor:
     shape = broadcast_shape(B.shape(count), B.shape(prob))
     trials = B.floor(_parameter("binomial", count, count < INF))
@@ -87,6 +89,7 @@ def binomial(count: B.Tensor, prob: B.Tensor, generator: Stream = None) -> B.Ten
     return cast(total, B.dtype(count))
 
 
+@operation
 def poisson(input: B.Tensor, generator: Stream = None) -> B.Tensor:
     """Counts arrivals in a span of time, jumping ahead by most of the expected number."""
     span = _parameter("poisson", input, (input >= 0) & (input < INF))

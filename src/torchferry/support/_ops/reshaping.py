@@ -5,7 +5,8 @@ from typing import Any, List, Optional, Sequence, Tuple
 from .. import _backend as B
 from .._core import layouts, views
 from .._core.arguments import axes_of, axis_of, broadcast_shape, product, sizes_of
-from .._core.results import Size, operation
+from .._core.operations import operation
+from .._core.results import Size
 
 
 def _resolved(sizes: Tuple[int, ...], count: int) -> Tuple[int, ...]:
@@ -34,11 +35,12 @@ def _reshaped(x: B.Tensor, shape: Sequence[int]) -> B.Tensor:
     return views.record_view(B.reshape(x, shape), x, strides, x._alias.offset)
 
 
+@operation
 def reshape(input: B.Tensor, shape: Sequence[int]) -> B.Tensor:
     return _reshaped(input, _resolved(sizes_of([shape]), product(B.shape(input))))
 
 
-@operation
+@operation(method=True)
 def flatten(input: B.Tensor, start_dim: int = 0, end_dim: int = -1) -> B.Tensor:
     shape = B.shape(input)
     first, last = axis_of(start_dim, len(shape)), axis_of(end_dim, len(shape))
@@ -49,6 +51,7 @@ def flatten(input: B.Tensor, start_dim: int = 0, end_dim: int = -1) -> B.Tensor:
     return _reshaped(input, (*shape[:first], product(shape[first : last + 1]), *shape[last + 1 :]))
 
 
+@operation(method=True)
 def unflatten(input: B.Tensor, dim: int, sizes: Sequence[int]) -> B.Tensor:
     shape = B.shape(input)
     axis = axis_of(dim, len(shape))
@@ -60,6 +63,7 @@ def _contiguous(x: B.Tensor) -> B.Tensor:
     return x if views.is_contiguous(x) else B.clone(x)
 
 
+@operation(method=True)
 def ravel(input: B.Tensor) -> B.Tensor:
     return _reshaped(_contiguous(input), (product(B.shape(input)),))
 
@@ -71,7 +75,7 @@ def squeeze(input: B.Tensor, dim: Any = None) -> B.Tensor:
     return _reshaped(input, [n for axis, n in enumerate(shape) if n != 1 or axis not in axes])
 
 
-@operation
+@operation(method=True)
 def unsqueeze(input: B.Tensor, dim: int) -> B.Tensor:
     shape = B.shape(input)
     axis = axis_of(dim, len(shape) + 1)
@@ -85,6 +89,7 @@ def _permuted(x: B.Tensor, axes: Sequence[int]) -> B.Tensor:
     return views.record_view(B.permute(x, axes), x, tuple([strides[a] for a in axes]), offset)
 
 
+@operation
 def permute(input: B.Tensor, dims: Sequence[int]) -> B.Tensor:
     rank = B.ndim(input)
     if len(dims) != rank:
@@ -92,6 +97,7 @@ def permute(input: B.Tensor, dims: Sequence[int]) -> B.Tensor:
     return _permuted(input, axes_of(list(dims), rank))
 
 
+@operation(method=True)
 def transpose(input: B.Tensor, dim0: int, dim1: int) -> B.Tensor:
     rank = B.ndim(input)
     first, second = axis_of(dim0, rank), axis_of(dim1, rank)
@@ -104,16 +110,19 @@ def transpose(input: B.Tensor, dim0: int, dim1: int) -> B.Tensor:
 swapdims = transpose
 
 
+@operation(method=True)
 def swapaxes(input: B.Tensor, axis0: int, axis1: int) -> B.Tensor:
     return transpose(input, axis0, axis1)
 
 
+@operation(method=True)
 def t(input: B.Tensor) -> B.Tensor:
     if B.ndim(input) > 2:
         raise RuntimeError(f"t() expects a tensor with <= 2 dimensions, but got {B.ndim(input)}D")
     return transpose(input, 0, -1)
 
 
+@operation(method=True)
 def movedim(input: B.Tensor, source: Any, destination: Any) -> B.Tensor:
     rank = B.ndim(input)
     sources, destinations = axes_of(source, rank), axes_of(destination, rank)
@@ -128,6 +137,7 @@ def movedim(input: B.Tensor, source: Any, destination: Any) -> B.Tensor:
 moveaxis = movedim
 
 
+@operation(method=True)
 def broadcast_to(input: B.Tensor, size: Sequence[int]) -> B.Tensor:
     old, wanted = B.shape(input), sizes_of([size])
     added = len(wanted) - len(old)
@@ -150,6 +160,7 @@ def broadcast_shapes(*shapes: Any) -> Size:
     return Size(broadcast_shape(*[sizes_of([shape]) for shape in shapes]))
 
 
+@operation
 def broadcast_tensors(*tensors: B.Tensor) -> Tuple[B.Tensor, ...]:
     shape = broadcast_shape(*map(B.shape, tensors))
     return tuple(broadcast_to(x, shape) for x in tensors)
@@ -170,13 +181,16 @@ def _at_least(tensors: Sequence[Any], shapes: Sequence[Sequence[Optional[int]]])
     return tuple(map(padded, tensors))
 
 
+@operation
 def atleast_1d(*tensors: B.Tensor) -> Any:
     return _at_least(tensors, [(1,)])
 
 
+@operation
 def atleast_2d(*tensors: B.Tensor) -> Any:
     return _at_least(tensors, [(1, 1), (1, None)])
 
 
+@operation
 def atleast_3d(*tensors: B.Tensor) -> Any:
     return _at_least(tensors, [(1, 1, 1), (1, None, 1), (None, None, 1)])

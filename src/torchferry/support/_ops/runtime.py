@@ -69,11 +69,7 @@ def get_default_device() -> devices.device:
 
 
 def set_default_device(device: Any) -> None:
-    wanted = devices.device("cpu" if device is None else device)
-    if wanted.type != "cpu" and B.accelerator_count():
-        B.select_accelerator(wanted.index or 0)
-    elif device is not None:
-        devices.warn_unless_default(wanted)
+    devices.choose_default(None if device is None else devices.device(device))
 
 
 def compile(model: Optional[Callable[..., Any]] = None, **options: Any) -> Any:

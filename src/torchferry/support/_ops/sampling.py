@@ -7,10 +7,10 @@ from .. import _backend as B
 from .._core import devices, draws, dtypes, views
 from .._core.arguments import broadcast, broadcast_shape, count_of, is_tensor, sizes_of
 from .._core.draws import Stream
+from .._core.operations import operation
 from .._core.promotion import cast, result_type
-from .._core.results import operation
 from .complexes import view_as_complex
-from .creation import _finish, _number
+from .creation import _finish, _number, full
 from .exponentials import log1p
 from .pointwise import _as_step, isfinite
 from .shorthand import choose, holds_anywhere, is_inexact, require_inexact, require_rank
@@ -54,13 +54,15 @@ def _factory(draw: Any) -> Any:
         *sizes: Any, size: Any = None, generator: Stream = None, dtype: Any = None, **options: Any
     ) -> B.Tensor:
         shape = sizes_of(sizes if size is None else [size])
+        if devices.is_meta(options.get("device")):
+            return full(shape, 0, dtype=dtypes.or_default(dtype), **options)
         return _finish(_drawn(draw, shape, dtype, generator), **options)
 
-    return operation(factory)
+    return factory
 
 
-rand = _factory(draws.uniform)
-randn = _factory(draws.normal)
+rand = operation(_factory(draws.uniform), factory=True)
+randn = operation(_factory(draws.normal), factory=True)
 
 
 def _like(x: B.Tensor, options: Dict[str, Any]) -> Dict[str, Any]:
@@ -68,10 +70,12 @@ def _like(x: B.Tensor, options: Dict[str, Any]) -> Dict[str, Any]:
     return {"size": B.shape(x), "dtype": B.dtype(x), "device": devices.device_of(x), **given}
 
 
+@operation
 def rand_like(input: B.Tensor, **options: Any) -> B.Tensor:
     return rand(**_like(input, options))
 
 
+@operation
 def randn_like(input: B.Tensor, **options: Any) -> B.Tensor:
     return randn(**_like(input, options))
 
@@ -83,7 +87,7 @@ def _integers(low: Any, high: Any, shape: Any, dtype: B.DType, generator: Stream
     return cast(draws.integers(low, high, shape, generator), dtypes.checked(dtype))
 
 
-@operation
+@operation(factory=True)
 def randint(
     *bounds_and_size: Any, generator: Stream = None, dtype: Any = None, **options: Any
 ) -> B.Tensor:
@@ -96,11 +100,12 @@ def randint(
     return _finish(_integers(low, high, sizes_of([size]), dtype, generator), **options)
 
 
+@operation
 def randint_like(input: B.Tensor, *bounds: Any, **options: Any) -> B.Tensor:
     return randint(*bounds, **_like(input, options))
 
 
-@operation
+@operation(factory=True)
 def randperm(n: int, *, generator: Stream = None, dtype: Any = None, **options: Any) -> B.Tensor:
     order = draws.permutation(B.as_size(n), generator)
     return _finish(order if dtype is None else cast(order, dtypes.checked(dtype)), **options)
@@ -132,7 +137,7 @@ def _check_probabilities(p: Any) -> None:
         raise RuntimeError("bernoulli expects probabilities in [0, 1]")
 
 
-@operation
+@operation(method=True)
 def bernoulli(input: B.Tensor, p: Any = None, *, generator: Stream = None) -> B.Tensor:
     chance = input if p is None else p
     _check_probabilities(chance)
@@ -140,7 +145,7 @@ def bernoulli(input: B.Tensor, p: Any = None, *, generator: Stream = None) -> B.
     return _as_step(draws.bernoulli(chance, B.shape(input), B.dtype(input), generator), input)
 
 
-@operation
+@operation(method=True)
 def multinomial(
     input: B.Tensor, num_samples: int, replacement: bool = False, *, generator: Stream = None
 ) -> B.Tensor:
@@ -167,6 +172,7 @@ def _noise(draw: Any, x: B.Tensor, generator: Stream) -> B.Tensor:
     return _drawn(draw, B.shape(x), B.dtype(x), generator)
 
 
+@operation(method=True, writes=True)
 def uniform_(input: B.Tensor, *bounds: Any, generator: Stream = None, **named: Any) -> B.Tensor:
     low, high = map(_number, _bounds((0.0, 1.0), bounds, named))
     if low > high:
@@ -174,6 +180,7 @@ def uniform_(input: B.Tensor, *bounds: Any, generator: Stream = None, **named: A
     return views.write(input, _noise(draws.uniform, input, generator) * (high - low) + low, True)
 
 
+@operation(method=True, writes=True)
 def normal_(
     input: B.Tensor, mean: float = 0.0, std: float = 1.0, *, generator: Stream = None
 ) -> B.Tensor:
@@ -191,6 +198,7 @@ def _exact_integers(x: B.Tensor) -> int:
     return {"bool": 2, "uint8": 256}.get(traits.name, 2 ** (traits.bits - 1))
 
 
+@operation(method=True, writes=True)
 def random_(input: B.Tensor, *bounds: Any, generator: Stream = None, **named: Any) -> B.Tensor:
     low, high = (
         (0, *bounds) if len(bounds) == 1 and not named else _bounds((0, None), bounds, named)
@@ -199,6 +207,7 @@ def random_(input: B.Tensor, *bounds: Any, generator: Stream = None, **named: An
     return views.write(input, _integers(low, high, B.shape(input), B.dtype(input), generator), True)
 
 
+@operation(method=True, writes=True)
 def bernoulli_(input: B.Tensor, p: Any = 0.5, *, generator: Stream = None) -> B.Tensor:
     return views.write(input, bernoulli(B.detach(input), p, generator=generator), True)
 
@@ -208,6 +217,7 @@ def _waiting_times(x: B.Tensor, generator: Stream) -> B.Tensor:
     return -log1p(-draws.uniform(B.shape(x), wide, generator))
 
 
+@operation(method=True, writes=True)
 def exponential_(input: B.Tensor, lambd: float = 1.0, *, generator: Stream = None) -> B.Tensor:
     require_inexact("exponential_", input)
     if not lambd > 0:
@@ -217,12 +227,14 @@ def exponential_(input: B.Tensor, lambd: float = 1.0, *, generator: Stream = Non
     return views.write(input, choose(times > 0, times, 2.0**-24) / lambd, True)
 
 
+@operation(method=True, writes=True)
 def geometric_(input: B.Tensor, p: float, *, generator: Stream = None) -> B.Tensor:
     if not 0 < p < 1:
         raise RuntimeError(f"geometric_ expects p to be in (0, 1), but got p={p}")
     return views.write(input, B.floor(_waiting_times(input, generator) / -math.log1p(-p)) + 1, True)
 
 
+@operation(method=True, writes=True)
 def cauchy_(
     input: B.Tensor, median: float = 0.0, sigma: float = 1.0, *, generator: Stream = None
 ) -> B.Tensor:
@@ -232,6 +244,7 @@ def cauchy_(
     return views.write(input, tan(turn) * sigma + median, True)
 
 
+@operation(method=True, writes=True)
 def log_normal_(
     input: B.Tensor, mean: float = 1.0, std: float = 2.0, *, generator: Stream = None
 ) -> B.Tensor:

@@ -6,8 +6,8 @@ from typing import Any, Optional, Sequence
 from .. import _backend as B
 from .._core import dtypes
 from .._core.errors import refuse
+from .._core.operations import operation
 from .._core.promotion import cast
-from .._core.results import operation
 
 
 class ScalingType(enum.IntEnum):

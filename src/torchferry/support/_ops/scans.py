@@ -5,8 +5,9 @@ from typing import Any, Callable, Optional
 from .. import _backend as B
 from .._core import dtypes
 from .._core.arguments import axes_of, axis_of, broadcast, is_tensor
+from .._core.operations import operation
 from .._core.promotion import computed_in_float32, floating, promote
-from .._core.results import named_result, operation
+from .._core.results import named_result
 from .exponentials import logaddexp
 from .gathering import gather
 from .pointwise import isnan
@@ -35,17 +36,17 @@ def _scan(x: B.Tensor, axis: int, combine: Callable[..., Any]) -> B.Tensor:
     return x if size > 1 else B.clone(x)
 
 
-@operation
+@operation(method=True, in_place=True, autocast="float32 on cuda")
 def cumsum(input: B.Tensor, dim: int, *, dtype: Optional[B.DType] = None) -> B.Tensor:
     return _along(B.cumsum, _accumulable(input, dtype), dim)
 
 
-@operation
+@operation(method=True, in_place=True, autocast="float32 on cuda")
 def cumprod(input: B.Tensor, dim: int, *, dtype: Optional[B.DType] = None) -> B.Tensor:
     return _along(_scan, _accumulable(input, dtype), dim, B.multiply)
 
 
-@operation
+@operation(method=True)
 def logcumsumexp(input: B.Tensor, dim: int) -> B.Tensor:
     return _along(_scan, floating(input), dim, logaddexp)
 
@@ -61,13 +62,13 @@ def _leader_positions(x: B.Tensor, axis: int, trails: Callable[..., Any]) -> B.T
     return _scan(broadcast(positions, B.shape(x)), axis, leader)
 
 
-@operation
+@operation(method=True)
 def cummax(input: B.Tensor, dim: int) -> Any:
     indices = _along(_leader_positions, B.detach(input), dim, B.less_equal)
     return _CumMax(gather(input, dim, indices), indices)
 
 
-@operation
+@operation(method=True)
 def cummin(input: B.Tensor, dim: int) -> Any:
     indices = _along(_leader_positions, B.detach(input), dim, lambda old, new: old >= new)
     return _CumMin(gather(input, dim, indices), indices)
@@ -79,7 +80,7 @@ def _neighbours(x: B.Tensor, axis: int) -> Any:
     return B.take_range(x, axis, 0, pairs), B.take_range(x, axis, size - pairs, size)
 
 
-@operation
+@operation(method=True)
 def diff(
     input: B.Tensor, n: int = 1, dim: int = -1, prepend: Any = None, append: Any = None
 ) -> B.Tensor:

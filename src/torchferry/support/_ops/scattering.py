@@ -5,8 +5,8 @@ from typing import Any, Optional, Sequence
 from .. import _backend as B
 from .._core import dtypes
 from .._core.arguments import axis_of, broadcast, broadcast_shape, count_of, is_tensor, product
+from .._core.operations import operation
 from .._core.promotion import as_operand, cast
-from .._core.results import operation
 from .gathering import (
     _as_index,
     _check_index_fits,
@@ -118,7 +118,7 @@ def _scatter_with(
     return B.reshape(result, B.shape(input))
 
 
-@operation
+@operation(method=True, in_place=True)
 def scatter(
     input: B.Tensor,
     dim: int,
@@ -140,12 +140,12 @@ def scatter(
     return _scatter_with(_overwrite, "scatter", input, dim, index, src)
 
 
-@operation
+@operation(method=True, in_place=True, autocast="widest on cuda")
 def scatter_add(input: B.Tensor, dim: int, index: B.Tensor, src: B.Tensor) -> B.Tensor:
     return _scatter_with(_accumulate, "scatter_add", input, dim, index, src)
 
 
-@operation
+@operation(method=True, in_place=True)
 def scatter_reduce(
     input: B.Tensor,
     dim: int,
@@ -175,7 +175,7 @@ def _write_slices(
     return B.reshape(move_axis(result, 0, axis), B.shape(input))
 
 
-@operation
+@operation(method=True, in_place=True)
 def index_add(
     input: B.Tensor, dim: int, index: B.Tensor, source: B.Tensor, *, alpha: Any = 1
 ) -> B.Tensor:
@@ -183,12 +183,12 @@ def index_add(
     return _write_slices(_accumulate, "index_add", input, dim, index, scaled)
 
 
-@operation
+@operation(method=True, autocast="widest on cpu")
 def index_copy(input: B.Tensor, dim: int, index: B.Tensor, source: B.Tensor) -> B.Tensor:
     return _write_slices(_overwrite, "index_copy", input, dim, index, source)
 
 
-@operation
+@operation(method=True, in_place=True)
 def index_reduce(
     input: B.Tensor,
     dim: int,
@@ -207,7 +207,7 @@ def index_reduce(
     return _write_slices(write, "index_reduce", input, dim, index, source)
 
 
-@operation
+@operation(method=True, in_place=True)
 def index_fill(input: B.Tensor, dim: int, index: B.Tensor, value: Any) -> B.Tensor:
     require_rank("index_fill", index, 0, 1)
     axis, shape = axis_of(dim, B.ndim(input)), B.shape(with_an_axis(input))
@@ -217,7 +217,7 @@ def index_fill(input: B.Tensor, dim: int, index: B.Tensor, value: Any) -> B.Tens
     return B.where(chosen, as_operand(value, B.dtype(input)), input)
 
 
-@operation
+@operation(method=True, in_place=True)
 def put(input: B.Tensor, index: B.Tensor, source: B.Tensor, accumulate: bool = False) -> B.Tensor:
     positions = _in_range(flat(_as_index("put", index)), count_of(input), wrap=True)
     write = _accumulate if accumulate else _overwrite
@@ -225,7 +225,7 @@ def put(input: B.Tensor, index: B.Tensor, source: B.Tensor, accumulate: bool = F
     return B.reshape(result, B.shape(input))
 
 
-@operation
+@operation(method=True)
 def index_put(
     input: B.Tensor, indices: Sequence[B.Tensor], values: B.Tensor, accumulate: bool = False
 ) -> B.Tensor:
@@ -246,7 +246,7 @@ def index_put(
     return B.reshape((_accumulate if accumulate else _overwrite)(table, flat(rows), values), shape)
 
 
-@operation
+@operation(method=True, in_place=True)
 def masked_scatter(input: B.Tensor, mask: B.Tensor, source: B.Tensor) -> B.Tensor:
     _check_mask("masked_scatter", mask)
     require_same_dtype("masked_scatter", input, source)

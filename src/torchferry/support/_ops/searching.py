@@ -3,10 +3,11 @@
 from typing import Any, Optional
 
 from .. import _backend as B
-from .._core import dtypes
+from .._core import dtypes, meta
 from .._core.arguments import axis_of, count_of, is_tensor, product
+from .._core.operations import operation
 from .._core.promotion import as_operand, cast, promote
-from .._core.results import named_result, operation
+from .._core.results import named_result
 from .creation import linspace
 from .gathering import _take_along, gather
 from .pointwise import clamp, isnan
@@ -59,6 +60,7 @@ def _distinct(x: B.Tensor, dim: Any, reorder: bool, inverse: bool, counts: bool)
     return tuple(found) if len(found) > 1 else found[0]
 
 
+@operation(method=True)
 def unique(
     input: B.Tensor,
     sorted: bool = True,
@@ -67,15 +69,18 @@ def unique(
     dim: Optional[int] = None,
 ) -> Any:
     """Always sorted, as PyTorch's own kernels are."""
+    meta.require_values("unique")
     return _distinct(input, dim, True, return_inverse, return_counts)
 
 
+@operation(method=True)
 def unique_consecutive(
     input: B.Tensor,
     return_inverse: bool = False,
     return_counts: bool = False,
     dim: Optional[int] = None,
 ) -> Any:
+    meta.require_values("unique_consecutive")
     return _distinct(input, dim, False, return_inverse, return_counts)
 
 
@@ -135,7 +140,9 @@ def isin(
     return ~present if invert else present
 
 
+@operation(method=True)
 def bincount(input: B.Tensor, weights: Any = None, minlength: int = 0) -> B.Tensor:
+    meta.require_values("bincount")
     if B.ndim(input) != 1 or dtypes.kind_of(input) != dtypes.INTEGER or holds_anywhere(input < 0):
         raise RuntimeError("bincount only supports 1-d non-negative integral inputs")
     if minlength < 0 or (weights is not None and B.shape(weights) != B.shape(input)):
@@ -164,7 +171,7 @@ def _binned(x: B.Tensor, bins: B.Tensor, count: int, low: Any, high: Any, weight
     return B.add_rows(B.full((count,), 0, B.dtype(x)), chosen, B.take(flat(weight), 0, inside))
 
 
-@operation
+@operation(method=True)
 def histc(input: B.Tensor, bins: int = 100, min: Any = 0, max: Any = 0) -> B.Tensor:
     if bins < 1:
         raise RuntimeError("histc: bins must be > 0")
@@ -174,7 +181,7 @@ def histc(input: B.Tensor, bins: int = 100, min: Any = 0, max: Any = 0) -> B.Ten
     return _binned(x, B.cast((x - start) * bins / width, dtypes.int64), bins, low, high, None)
 
 
-@operation
+@operation(method=True)
 def histogram(
     input: B.Tensor,
     bins: Any = 100,

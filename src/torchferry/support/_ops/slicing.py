@@ -6,7 +6,7 @@ from .. import _backend as B
 from .._core import layouts, views
 from .._core.arguments import axis_of, count_of, is_tensor, sizes_of
 from .._core.kernels import kernel
-from .._core.results import operation
+from .._core.operations import operation
 from .reshaping import _reshaped
 
 
@@ -31,7 +31,7 @@ def _position(index: int, size: int, axis: int) -> int:
     return index + size if index < 0 else index
 
 
-@operation
+@operation(method=True)
 def narrow(input: B.Tensor, dim: int, start: int, length: int) -> B.Tensor:
     axis, size = _axis_to_cut(input, dim)
     start, length = sizes_of((start, length))
@@ -41,11 +41,12 @@ def narrow(input: B.Tensor, dim: int, start: int, length: int) -> B.Tensor:
     return _sliced(input, axis, start, start + length)
 
 
-@operation
+@operation(method=True)
 def narrow_copy(input: B.Tensor, dim: int, start: int, length: int) -> B.Tensor:
     return B.clone(narrow(input, dim, start, length))
 
 
+@operation(method=True)
 def select(input: B.Tensor, dim: int, index: int) -> B.Tensor:
     axis, size = _axis_to_cut(input, dim)
     start = _position(B.as_size(index), size, axis)
@@ -62,6 +63,7 @@ def _split_sections(x: B.Tensor, sizes: Sequence[int], axis: int) -> Sequence[B.
     return parts
 
 
+@operation(method=True)
 def split_with_sizes(input: B.Tensor, split_sizes: Sequence[int], dim: int = 0) -> Tuple[Any, ...]:
     axis, total = _axis_to_cut(input, dim)
     sizes = sizes_of([list(split_sizes)])
@@ -88,7 +90,7 @@ def split(tensor: B.Tensor, split_size_or_sections: Any, dim: int = 0) -> Tuple[
     return split_with_sizes(tensor, sizes, dim)
 
 
-@operation
+@operation(method=True)
 def chunk(input: B.Tensor, chunks: int, dim: int = 0) -> Tuple[Any, ...]:
     total, chunks = _axis_to_cut(input, dim)[1], B.as_size(chunks)
     if chunks <= 0:
@@ -96,7 +98,7 @@ def chunk(input: B.Tensor, chunks: int, dim: int = 0) -> Tuple[Any, ...]:
     return split(input, (total + chunks - 1) // chunks if total else [0] * chunks, dim)
 
 
-@operation
+@operation(method=True)
 def unbind(input: B.Tensor, dim: int = 0) -> Tuple[Any, ...]:
     axis, size = _axis_to_cut(input, dim)
     shape = B.shape(input)
@@ -112,7 +114,7 @@ def _cuts(given: Any, named: Any) -> Any:
     return next(iter(named.values()), given)
 
 
-@operation
+@operation(method=True)
 def tensor_split(
     input: B.Tensor, indices_or_sections: Any = None, dim: int = 0, **named: Any
 ) -> Tuple[Any, ...]:
@@ -135,14 +137,17 @@ def _split_evenly(x: B.Tensor, cuts: Any, axis: int) -> Tuple[Any, ...]:
     return tensor_split(x, cuts, axis)
 
 
+@operation(method=True)
 def vsplit(input: B.Tensor, indices_or_sections: Any = None, **named: Any) -> Tuple[Any, ...]:
     return _split_evenly(input, _cuts(indices_or_sections, named), 0)
 
 
+@operation(method=True)
 def hsplit(input: B.Tensor, indices_or_sections: Any = None, **named: Any) -> Tuple[Any, ...]:
     return _split_evenly(input, _cuts(indices_or_sections, named), 1 if B.ndim(input) > 1 else 0)
 
 
+@operation(method=True)
 def dsplit(input: B.Tensor, indices_or_sections: Any = None, **named: Any) -> Tuple[Any, ...]:
     return _split_evenly(input, _cuts(indices_or_sections, named), 2)
 
@@ -151,6 +156,7 @@ def _gathered(flat: B.Tensor, shape: Sequence[int], strides: Sequence[int], offs
     return B.reshape(B.take(flat, 0, layouts.positions(shape, tuple(strides), offset)), shape)
 
 
+@operation(method=True)
 def as_strided(
     input: B.Tensor,
     size: Sequence[int],
@@ -176,6 +182,7 @@ def _restrided(x: B.Tensor, shape: Sequence[int], restride: Any) -> B.Tensor:
     return views.record_view(values, x, tuple(strides), offset + shift)
 
 
+@operation(method=True)
 def diagonal(input: B.Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> B.Tensor:
     shape = B.shape(input)
     row, column = axis_of(dim1, len(shape)), axis_of(dim2, len(shape))

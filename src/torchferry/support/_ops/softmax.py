@@ -5,8 +5,8 @@ from typing import Any, Optional
 from .. import _backend as B
 from .._core import dtypes
 from .._core.kernels import kernel
+from .._core.operations import operation
 from .._core.promotion import cast, computed_in_float32
-from .._core.results import operation
 from .scans import _along
 from .shorthand import require_inexact
 
@@ -35,11 +35,11 @@ def _normalised(function: Any, x: B.Tensor, dim: int, dtype: Optional[B.DType]) 
     return _along(function, x, dim)
 
 
-@operation
+@operation(method=True, autocast="float32 on cuda")
 def softmax(input: B.Tensor, dim: int, dtype: Optional[B.DType] = None) -> B.Tensor:
     return _normalised(_softmax, input, dim, dtype)
 
 
-@operation
+@operation(method=True, autocast="float32 on cuda")
 def log_softmax(input: B.Tensor, dim: int, dtype: Optional[B.DType] = None) -> B.Tensor:
     return _normalised(_log_softmax, input, dim, dtype)

@@ -6,8 +6,9 @@ from .. import _backend as B
 from .._core import dtypes
 from .._core.arguments import axis_of, count_of
 from .._core.kernels import kernel
+from .._core.operations import operation
 from .._core.promotion import as_operand, cast
-from .._core.results import named_result, operation
+from .._core.results import named_result
 from .gathering import gather
 from .pointwise import ceil, isnan, lerp, round
 from .reductions import _any_true, _values_and_indices, argmax, sum
@@ -49,20 +50,20 @@ def _order(x: B.Tensor, axis: int, descending: bool) -> B.Tensor:
     return (B.shape(x)[axis] - 1) - reversed_along(B.argsort(reversed_along(x, axis), axis), axis)
 
 
-@operation
+@operation(method=True)
 def argsort(
     input: B.Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False
 ) -> B.Tensor:
     return _along(_order, B.detach(input), dim, descending)
 
 
-@operation
+@operation(method=True)
 def sort(input: B.Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False) -> Any:
     indices = argsort(input, dim, descending)
     return _Sort(gather(input, dim, indices), indices)
 
 
-@operation
+@operation(method=True)
 def msort(input: B.Tensor) -> B.Tensor:
     return sort(input, 0).values
 
@@ -72,7 +73,7 @@ def _top_positions(x: B.Tensor, axis: int, k: int, largest: bool) -> B.Tensor:
     return B.compact(B.take_range(_order(x, axis, largest), axis, 0, k))
 
 
-@operation
+@operation(method=True)
 def topk(input: B.Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
     """Always sorted, which is one of the orders that `sorted=False` allows."""
     k, axis = B.as_size(k), axis_of(-1 if dim is None else dim, B.ndim(input))
@@ -90,7 +91,7 @@ def _select(locate: Any, x: B.Tensor, dim: int, keepdim: bool) -> Any:
     return reduce_over(_values_and_indices, x, axis, keepdim, locate)
 
 
-@operation
+@operation(method=True)
 def kthvalue(input: B.Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Any:
     def locate(x: B.Tensor, axis: int, _: bool) -> B.Tensor:
         if not 1 <= k <= B.shape(x)[axis]:
@@ -126,12 +127,12 @@ def _median(locate: Any, x: B.Tensor, dim: Optional[int], keepdim: bool) -> Any:
     )
 
 
-@operation
+@operation(method=True)
 def median(input: B.Tensor, dim: Optional[int] = None, keepdim: bool = False) -> Any:
     return _median(_middle, input, dim, keepdim)
 
 
-@operation
+@operation(method=True)
 def nanmedian(input: B.Tensor, dim: Optional[int] = None, keepdim: bool = False) -> Any:
     return _median(_middle_of_numbers, input, dim, keepdim)
 
@@ -146,7 +147,7 @@ def _commonest(x: B.Tensor, axis: int, _: bool) -> B.Tensor:
     return gather(order, axis, argmax(positions - run_starts, axis, True))
 
 
-@operation
+@operation(method=True)
 def mode(input: B.Tensor, dim: int = -1, keepdim: bool = False) -> Any:
     return _Mode(*_select(_commonest, input, dim, keepdim))
 
@@ -192,8 +193,8 @@ def _quantile(skip_nan: bool) -> Any:
             raise RuntimeError("quantile: q must be in the range [0, 1]")
         return reduce_over(_quantiles, input, dim, keepdim, q, interpolation, skip_nan)
 
-    return operation(quantile)
+    return quantile
 
 
-quantile = _quantile(skip_nan=False)
-nanquantile = _quantile(skip_nan=True)
+quantile = operation(_quantile(skip_nan=False), method=True, autocast="float32 on cpu")
+nanquantile = operation(_quantile(skip_nan=True), method=True, autocast="float32 on cpu")

@@ -6,7 +6,7 @@ from typing import Any, Callable, Optional, Sequence
 from .. import _backend as B
 from .. import fft
 from .._core import dtypes
-from .._core.autocasting import autocasts
+from .._core.operations import operation
 from .._core.promotion import cast
 from .bessel import i0
 from .complexes import view_as_real
@@ -44,6 +44,7 @@ def _cosines(weights: Sequence[float]) -> Callable[[B.Tensor], B.Tensor]:
     return lambda t: sum(B.cos(t * (2 * math.pi * k)) * w for k, w in enumerate(weights))
 
 
+@operation(factory=True)
 def hamming_window(
     window_length: int,
     periodic: bool = True,
@@ -54,18 +55,22 @@ def hamming_window(
     return _window(_cosines([alpha, -beta]), window_length, periodic, **options)
 
 
+@operation(factory=True)
 def hann_window(window_length: int, periodic: bool = True, **options: Any) -> B.Tensor:
     return hamming_window(window_length, periodic, 0.5, 0.5, **options)
 
 
+@operation(factory=True)
 def blackman_window(window_length: int, periodic: bool = True, **options: Any) -> B.Tensor:
     return _window(_cosines([0.42, -0.5, 0.08]), window_length, periodic, **options)
 
 
+@operation(factory=True)
 def bartlett_window(window_length: int, periodic: bool = True, **options: Any) -> B.Tensor:
     return _window(lambda t: 1 - B.absolute(t * 2 - 1), window_length, periodic, **options)
 
 
+@operation(factory=True)
 def kaiser_window(
     window_length: int, periodic: bool = True, beta: float = 12.0, **options: Any
 ) -> B.Tensor:
@@ -102,7 +107,7 @@ def _frame_positions(frames: int, n_fft: int, hop: int) -> B.Tensor:
     return flat(insert_axis(B.arange(frames), 1) * hop + B.arange(n_fft))
 
 
-@autocasts
+@operation(method=True, autocast="float32 on cpu")
 def stft(
     input: B.Tensor,
     n_fft: int,
@@ -139,6 +144,7 @@ def stft(
     return view_as_real(spectrum) if return_complex is False else spectrum
 
 
+@operation(method=True)
 def istft(
     input: B.Tensor,
     n_fft: int,

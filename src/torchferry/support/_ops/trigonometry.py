@@ -5,15 +5,14 @@ from typing import Any
 
 from .. import _backend as B
 from .._core.kernels import kernel
+from .._core.operations import operation
 from .._core.promotion import computed_in_float32, floating, promote_to_floating
-from .._core.results import operation
 from .exponentials import expm1, log1p
 from .pointwise import isinf, round, sign, signbit
 from .shorthand import INF, choose, require_real
 
 
 def _of_floating(function: Any) -> Any:
-    @operation
     def promoted(input: B.Tensor) -> B.Tensor:
         return function(floating(input))
 
@@ -98,7 +97,7 @@ def _atan2(y: B.Tensor, x: B.Tensor) -> B.Tensor:
     return B.where(steep, half_turn * 0.5 - small, small + choose(leftward, half_turn, 0))
 
 
-@operation
+@operation(method=True, in_place=True, autocast="widest on cuda")
 def atan2(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     return _atan2(*promote_to_floating(input, other))
 
@@ -112,7 +111,7 @@ def _hypot(x: B.Tensor, y: B.Tensor) -> B.Tensor:
     return choose(isinf(x) | isinf(y), INF, B.sqrt(across * across + up * up) * scale)
 
 
-@operation
+@operation(method=True, in_place=True)
 def hypot(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     return _hypot(*promote_to_floating(input, other))
 
@@ -130,19 +129,24 @@ def _sinc(x: B.Tensor) -> B.Tensor:
     return choose(x == 0, 1, B.sin(turned) / turned)
 
 
-sin = _of_floating(B.sin)
-cos = _of_floating(B.cos)
-tan = _of_floating(_tan)
-sinh = _of_floating(_sinh)
-cosh = _of_floating(_cosh)
-sinc = _of_floating(_sinc)
-asin = _of_floating(_asin)
-acos = _of_floating(_acos)
-atan = _of_floating(B.atan)
-asinh = _of_floating(_asinh)
-acosh = _of_floating(_acosh)
-atanh = _of_floating(_atanh)
-deg2rad = _of_floating(lambda x: x * (math.pi / 180))
-rad2deg = _of_floating(lambda x: x * (180 / math.pi))
-arcsin, arccos, arctan, arctan2 = asin, acos, atan, atan2
-arcsinh, arccosh, arctanh = asinh, acosh, atanh
+sin = operation(_of_floating(B.sin), method=True, in_place=True)
+cos = operation(_of_floating(B.cos), method=True, in_place=True)
+tan = operation(_of_floating(_tan), method=True, in_place=True, autocast="float32 on cuda")
+sinh = operation(_of_floating(_sinh), method=True, in_place=True, autocast="float32 on cuda")
+cosh = operation(_of_floating(_cosh), method=True, in_place=True, autocast="float32 on cuda")
+sinc = operation(_of_floating(_sinc), method=True, in_place=True)
+asin = operation(_of_floating(_asin), method=True, in_place=True, autocast="float32 on cuda")
+acos = operation(_of_floating(_acos), method=True, in_place=True, autocast="float32 on cuda")
+atan = operation(_of_floating(B.atan), method=True, in_place=True)
+asinh = operation(_of_floating(_asinh), method=True, in_place=True)
+acosh = operation(_of_floating(_acosh), method=True, in_place=True)
+atanh = operation(_of_floating(_atanh), method=True, in_place=True)
+deg2rad = operation(_of_floating(lambda x: x * (math.pi / 180)), method=True, in_place=True)
+rad2deg = operation(_of_floating(lambda x: x * (180 / math.pi)), method=True, in_place=True)
+arcsin = asin
+arccos = acos
+arctan = atan
+arctan2 = atan2
+arcsinh = asinh
+arccosh = acosh
+arctanh = atanh

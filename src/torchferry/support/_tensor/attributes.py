@@ -1,24 +1,15 @@
 """A tensor's attributes."""
 
-from typing import Any, Callable, Dict
+from typing import Any, Dict
 
 from .. import _backend as B
-from .._core import devices, views
+from .._core import devices, meta, views
 from .._core.arguments import count_of
 from .._core.results import Size
 from .._core.retention import retains_grad
-from .._ops import conversion, reshaping
+from .._ops import complexes, conversion, reshaping
 from .gradients import requires_grad_
 from .shapes import element_size
-
-
-def _through(function: str, first: Callable[[B.Tensor], B.Tensor] = lambda x: x) -> Any:
-    def read(x: B.Tensor) -> B.Tensor:
-        from .table import function_named
-
-        return function_named(function)(first(x))  # type: ignore[misc]
-
-    return read
 
 
 def _reversed_axes(x: B.Tensor) -> B.Tensor:
@@ -27,6 +18,12 @@ def _reversed_axes(x: B.Tensor) -> B.Tensor:
 
 def _matrix_transpose(x: B.Tensor) -> B.Tensor:
     return reshaping.transpose(x, -2, -1) if B.ndim(x) else x
+
+
+def set_data(x: B.Tensor, value: B.Tensor) -> None:
+    if meta.is_meta(x) != meta.is_meta(value):
+        raise RuntimeError("`data` cannot move a tensor to or from the meta device")
+    views.replace_data(x, value)
 
 
 def _set_grad(x: B.Tensor, grad: Any) -> None:
@@ -41,7 +38,7 @@ def _grad_fn(x: B.Tensor) -> Any:
 
 
 _NEVER_TRUE = (
-    *("is_sparse", "is_sparse_csr", "is_quantized", "is_meta", "is_nested", "is_mkldnn"),
+    *("is_sparse", "is_sparse_csr", "is_quantized", "is_nested", "is_mkldnn"),
     *("is_ipu", "is_maia", "is_mps", "is_mtia", "is_vulkan", "is_xla", "is_xpu", "volatile"),
 )
 PROPERTIES: Dict[str, property] = {
@@ -52,7 +49,7 @@ PROPERTIES: Dict[str, property] = {
     "layout": property(lambda x: conversion.strided),
     "itemsize": property(element_size),
     "nbytes": property(lambda x: count_of(x) * element_size(x)),
-    "data": property(views.detach, views.replace_data),
+    "data": property(conversion.detach, set_data),
     "grad": property(B.get_grad, _set_grad),
     "grad_fn": property(_grad_fn),
     "requires_grad": property(B.requires_grad, requires_grad_),
@@ -60,11 +57,12 @@ PROPERTIES: Dict[str, property] = {
     "retains_grad": property(retains_grad),
     "T": property(_reversed_axes),
     "mT": property(_matrix_transpose),
-    "H": property(_through("conj", _reversed_axes)),
-    "mH": property(_through("conj", _matrix_transpose)),
-    "real": property(_through("real")),
-    "imag": property(_through("imag")),
-    "is_cpu": property(lambda x: B.device_of(x)[0] == "cpu"),
-    "is_cuda": property(lambda x: B.device_of(x)[0] == "cuda"),
+    "H": property(lambda x: complexes.conj(_reversed_axes(x))),
+    "mH": property(lambda x: complexes.conj(_matrix_transpose(x))),
+    "real": property(complexes.real),
+    "imag": property(complexes.imag),
+    "is_cpu": property(lambda x: devices.device_of(x).type == "cpu"),
+    "is_meta": property(meta.is_meta),
+    "is_cuda": property(lambda x: devices.device_of(x).type == "cuda"),
     **dict.fromkeys(_NEVER_TRUE, property(lambda x: False)),
 }

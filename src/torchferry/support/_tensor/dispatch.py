@@ -5,11 +5,11 @@ from types import MethodType
 from typing import Any, Callable
 
 from .. import _backend as B
-from .._core import views
-from .._core.arguments import Sparse
+from .._core.operations import methods
 from .attributes import PROPERTIES
 from .names import NOTES
-from .operators import BINARY, as_right_operand
+from .operators import BINARY
+from .subclasses import Subclassed
 from .table import method_named
 
 _held = object.__getattribute__
@@ -39,22 +39,20 @@ class _AsPyTorch:
 
 def on(value: Any) -> Any:
     """A tensor with PyTorch's meaning for the next method or attribute; anything else as it is."""
-    return _AsPyTorch(value) if isinstance(value, B.TENSOR_TYPES) else value
+    if isinstance(value, B.TENSOR_TYPES) and not isinstance(value, Subclassed):
+        return _AsPyTorch(value)
+    return value
 
 
 def _augmented(name: str) -> Callable[[Any, Any], Any]:
-    native, special = getattr(operator, f"i{name}"), f"__{name}__"
+    native, plain = getattr(operator, f"i{name}"), getattr(operator, f"__{name}__")
+    in_place = methods.get(f"__i{name}__")
 
     def apply(target: Any, value: Any) -> Any:
-        if isinstance(value, Sparse) and isinstance(target, B.TENSOR_TYPES):
-            value = value.to_dense()  # type: ignore[attr-defined]
-        if not isinstance(target, B.TENSOR_TYPES) or as_right_operand(value) is NotImplemented:
+        if not isinstance(target, B.TENSOR_TYPES):
             return native(target, value)
-        result = getattr(target, special)(value)
-        # PyTorch has no in-place `@`, and with an array on the right NumPy answers.
-        if name == "matmul" or as_right_operand(value) is not value:
-            return result
-        return views.write_result(target, result, value)
+        result = NotImplemented if in_place is None else in_place(target, value)
+        return plain(target, value) if result is NotImplemented else result
 
     return apply
 

@@ -1,11 +1,13 @@
 """Methods about gradients."""
 
-from typing import Any, Callable, Optional
+from typing import Any, Callable
 
 from .. import _backend as B
 from .._core import dtypes, retention
+from .._core.operations import method
 
 
+@method
 def requires_grad_(self: B.Tensor, requires_grad: bool = True) -> B.Tensor:
     if requires_grad and dtypes.kind_of(self) < dtypes.FLOATING:
         raise RuntimeError("only Tensors of floating point dtype can require gradients")
@@ -18,29 +20,20 @@ def requires_grad_(self: B.Tensor, requires_grad: bool = True) -> B.Tensor:
     return self
 
 
+@method
 def detach_(self: B.Tensor) -> B.Tensor:
     retention.rebind(self, B.detach(self))
     return self
 
 
-def backward(
-    self: B.Tensor,
-    gradient: Optional[B.Tensor] = None,
-    retain_graph: Optional[bool] = None,
-    create_graph: bool = False,
-    inputs: Any = None,
-) -> None:
-    from .. import autograd
-
-    autograd.backward(self, gradient, retain_graph, create_graph, inputs=inputs)
-
-
+@method
 def retain_grad(self: B.Tensor) -> None:
     if not B.requires_grad(self):
         raise RuntimeError("can't retain_grad on Tensor that has requires_grad=False")
     retention.retain(self)
 
 
+@method
 def register_hook(self: B.Tensor, hook: Callable[[B.Tensor], Any]) -> Any:
     if not B.requires_grad(self):
         raise RuntimeError("cannot register a hook on a tensor that doesn't require gradient")

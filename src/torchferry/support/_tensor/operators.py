@@ -5,18 +5,14 @@ from typing import Any, Callable, Dict, Iterator
 import numpy as np
 
 from .. import _backend as B
-from .._core.arguments import Sparse, is_tensor
-from .._ops import arithmetic, comparison, creation, slicing
+from .._core import views
+from .._core.arguments import is_tensor
+from .._core.kernels import kernel
+from .._core.operations import method, methods
+from .._ops import arithmetic, comparison, creation, pointwise, products, rearranging, slicing
 from . import indexing
 
-
-def _matmul(x: B.Tensor, y: B.Tensor) -> B.Tensor:
-    from .._ops.products import matmul
-
-    return matmul(x, y)
-
-
-BINARY: Dict[str, Callable[..., Any]] = {
+BINARY: Dict[str, Any] = {
     "add": arithmetic.add,
     "sub": arithmetic.sub,
     "mul": arithmetic.mul,
@@ -24,7 +20,7 @@ BINARY: Dict[str, Callable[..., Any]] = {
     "floordiv": arithmetic.floor_divide,
     "mod": arithmetic.remainder,
     "pow": arithmetic.pow,
-    "matmul": _matmul,
+    "matmul": products.matmul,
     "and": comparison.bitwise_and,
     "or": comparison.bitwise_or,
     "xor": comparison.bitwise_xor,
@@ -64,13 +60,20 @@ def as_right_operand(value: Any) -> Any:
     return value if hasattr(type(value), "__index__") else NotImplemented
 
 
+@kernel
+def _plain_operator(name: str) -> Callable[..., Any]:
+    """The target's own operator for the commonest operands. It declines any others."""
+    return lambda *operands: NotImplemented
+
+
 def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
-    function = BINARY.get(name) or getattr(comparison, name)
+    function = (BINARY.get(name) or getattr(comparison, name)).function
+    plain = _plain_operator("r" * reflected + name)
 
     def apply(self: B.Tensor, other: Any) -> Any:
-        # The targets' own operators would raise before Python asked the other side.
-        if isinstance(other, Sparse):
-            return other.reflected(name, self)  # type: ignore[attr-defined]
+        result = plain(self, other)
+        if result is not NotImplemented:
+            return result
         other = as_right_operand(other)
         if other is NotImplemented:
             return NotImplemented
@@ -79,11 +82,22 @@ def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
     return apply
 
 
+def _in_place(name: str) -> Callable[..., Any]:
+    compute = _operator(name)
+
+    def apply(self: B.Tensor, other: Any) -> Any:
+        # With an array on the right NumPy answers, and nothing is overwritten.
+        result = NotImplemented if isinstance(other, np.ndarray) else compute(self, other)
+        return result if result is NotImplemented else views.write_result(self, result, other)
+
+    return apply
+
+
 def apply_ufunc(x: B.Tensor, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
     """`__array_ufunc__`: NumPy computes and the answer is a tensor, except for `array + tensor`."""
     name = _UFUNC_OPERATORS.get(ufunc.__name__)
     if name and method == "__call__" and not options and not is_tensor(inputs[0]):
-        return OPERATORS[name](x, inputs[0])
+        return methods[name](x, inputs[0])
     if any(is_tensor(each) and B.requires_grad(each) for each in inputs):
         raise RuntimeError("NumPy cannot take a tensor that requires grad. Call detach() first.")
     if any(map(is_tensor, options.get("out", ()))):
@@ -108,22 +122,27 @@ def _length(x: B.Tensor) -> int:
 
 
 def _reverse(x: B.Tensor) -> B.Tensor:
-    from .._ops.rearranging import flip
-
-    return flip(x, [0]) if B.ndim(x) else x
+    return rearranging.flip(x, [0]) if B.ndim(x) else x
 
 
-OPERATORS: Dict[str, Callable[..., Any]] = {
-    **{f"__{name}__": _operator(name) for name in (*BINARY, *_COMPARISONS)},
-    **{f"__r{name}__": _operator(name, reflected=True) for name in BINARY},
-    "__neg__": arithmetic.neg,
-    "__pos__": arithmetic.positive,
-    "__abs__": B.absolute,
-    "__invert__": comparison.bitwise_not,
-    "__getitem__": indexing.getitem,
-    "__setitem__": indexing.put,
-    "__iter__": _iterate,
-    "__len__": _length,
-    "__reversed__": _reverse,
-    "__contains__": lambda x, element: bool(B.to_numpy(comparison.eq(x, element)).any()),
-}
+def _contains(x: B.Tensor, element: Any) -> bool:
+    return bool(B.to_numpy(comparison.eq(x, element)).any())
+
+
+for _name in _COMPARISONS:
+    method(_operator(_name), f"__{_name}__")
+for _name, _function in BINARY.items():
+    method(_operator(_name), f"__{_name}__", autocast=_function.autocast)
+    method(_operator(_name, reflected=True), f"__r{_name}__", autocast=_function.autocast)
+    if _name != "matmul":  # PyTorch has no in-place `@`.
+        method(_in_place(_name), f"__i{_name}__", writes=True)
+method(arithmetic.neg, "__neg__")
+method(arithmetic.positive, "__pos__")
+method(pointwise.abs, "__abs__")
+method(comparison.bitwise_not, "__invert__")
+method(indexing.getitem, "__getitem__")
+method(indexing.put, "__setitem__", writes=True)
+method(_iterate, "__iter__", composite=True, overridable=False)
+method(_length, "__len__", overridable=False)
+method(_reverse, "__reversed__")
+method(_contains, "__contains__")

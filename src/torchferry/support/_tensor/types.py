@@ -4,13 +4,17 @@ from typing import Any, Dict
 
 from .. import _backend as B
 from .._core import arguments, dtypes
-from .._core.arguments import Sparse
 from .._core.errors import refuse
+from .._core.operations import operation
 from .._core.results import Size
+from .._core.sparse_operands import Sparse
 from .._ops.creation import as_tensor, tensor, zeros
-from .names import ATTRIBUTES, METHODS
+from .attributes import PROPERTIES
+from .subclasses import TensorSubclass, make_subclass
+from .table import method_named
 
 
+@operation(overridable=False)  # So that the default device does not apply, as in PyTorch.
 def _construct(dtype: B.DType, device: Any, args: Any) -> B.Tensor:
     """The old constructors: integers are a shape, and a sequence is data."""
     if len(args) == 1 and arguments.is_tensor(args[0]):
@@ -24,6 +28,14 @@ class _TensorType(type):
     dtype: Any = None
     is_cuda = False
 
+    def __new__(mcs, name: str, bases: Any, names: Dict[str, Any], **options: Any) -> Any:
+        if not bases:
+            return super().__new__(mcs, name, bases, names)
+        if any(isinstance(base, mcs) and base is not Tensor for base in bases):
+            raise TypeError("only Tensor and Parameter can be subclassed")
+        real = tuple(TensorSubclass if base is Tensor else base for base in bases)
+        return type(TensorSubclass)(name, real, names, **options)
+
     def __instancecheck__(cls, value: Any) -> bool:
         if not arguments.is_tensor(value) or cls.dtype is None:
             return cls is Tensor and (arguments.is_tensor(value) or isinstance(value, Sparse))
@@ -33,17 +45,13 @@ class _TensorType(type):
         return other is cls or (cls is Tensor and issubclass(other, B.TENSOR_TYPES))
 
     def __call__(cls, *args: Any, device: Any = None, size: Any = None) -> B.Tensor:
-        if cls.dtype is None and cls is not Tensor:
-            refuse(cls.__name__, "tensors cannot be subclassed. Hold a tensor in your class.")
         if cls is Tensor and len(args) == 1 and arguments.is_tensor(args[0]):
             return args[0]
         args = args if size is None else (Size(size),)
         return _construct(dtypes.or_default(cls.dtype), "cuda" if cls.is_cuda else device, args)
 
     def __getattr__(cls, name: str) -> Any:
-        from .table import method_named
-
-        method = method_named(name)
+        method = method_named(name) or PROPERTIES.get(name)
         if method is None:
             raise AttributeError(f"type object 'Tensor' has no attribute '{name}'")
         return method
@@ -52,7 +60,7 @@ class _TensorType(type):
         """`torch.Tensor.name = f` has to reach the class that tensors really have."""
         if cls is not Tensor:
             return super().__setattr__(name, value)
-        if name in METHODS or name in ATTRIBUTES or name.endswith("__"):
+        if method_named(name) or name in PROPERTIES or name.endswith("__"):
             refuse(f"torch.Tensor.{name}", "it cannot be replaced. Call your own function instead.")
         for real in B.TENSOR_TYPES:
             setattr(real, name, value)
@@ -66,7 +74,9 @@ class _TensorType(type):
 
 
 class Tensor(metaclass=_TensorType):
-    pass
+    __new__ = TensorSubclass.__new__  # For a subclass that calls `Tensor.__new__(cls, ...)`.
+    __torch_function__ = vars(TensorSubclass)["__torch_function__"]
+    _make_subclass = staticmethod(make_subclass)
 
 
 def is_tensor(obj: Any) -> bool:
@@ -75,14 +85,10 @@ def is_tensor(obj: Any) -> bool:
 
 def type_of(value: Any) -> type:
     """`type(value)`, where converted code compares it with one of PyTorch's tensor classes."""
-    own = type(value)
-    if not arguments.is_tensor(value):
-        return own
-    if not isinstance(value, B.ParameterClass):
-        return Tensor
-    # MindSpore gives a parameter a subclass of its class, under the same name.
-    base = own.__bases__[0]
-    return base if (base.__module__, base.__name__) == (own.__module__, own.__name__) else own
+    is_plain = arguments.is_tensor(value) and not isinstance(
+        value, (B.ParameterClass, TensorSubclass)
+    )
+    return Tensor if is_plain else type(value)
 
 
 _BY_NAME: Dict[str, Any] = {}

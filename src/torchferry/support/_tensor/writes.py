@@ -5,11 +5,13 @@ from typing import Any, Sequence
 from .. import _backend as B
 from .._core import devices, dtypes, views
 from .._core.arguments import axis_of, is_tensor
+from .._core.operations import method
 from .._core.promotion import as_operand
-from .._ops import comparison, scattering, slicing
+from .._ops import comparison, gamma, scattering, slicing
 from . import indexing
 
 
+@method(writes=True)
 def copy_(self: B.Tensor, src: Any, non_blocking: bool = False) -> B.Tensor:
     source = as_operand(src, B.dtype(self))
     if B.accelerator_count():
@@ -17,16 +19,19 @@ def copy_(self: B.Tensor, src: Any, non_blocking: bool = False) -> B.Tensor:
     return views.write(self, source)
 
 
+@method(writes=True)
 def fill_(self: B.Tensor, value: Any) -> B.Tensor:
     if is_tensor(value) and B.ndim(value):
         raise RuntimeError("fill_ only supports 0-dimension value tensor")
     return copy_(self, value)
 
 
+@method(writes=True)
 def zero_(self: B.Tensor) -> B.Tensor:
     return copy_(self, 0)
 
 
+@method(writes=True)
 def fill_diagonal_(self: B.Tensor, fill_value: Any, wrap: bool = False) -> B.Tensor:
     shape = B.shape(self)
     if len(shape) < 2 or (len(shape) > 2 and len(set(shape)) > 1):
@@ -40,6 +45,7 @@ def fill_diagonal_(self: B.Tensor, fill_value: Any, wrap: bool = False) -> B.Ten
     return self
 
 
+@method(writes=True)
 def index_put_(
     self: B.Tensor, indices: Sequence[B.Tensor], values: B.Tensor, accumulate: bool = False
 ) -> B.Tensor:
@@ -47,6 +53,7 @@ def index_put_(
     return self
 
 
+@method(writes=True)
 def index_copy_(self: B.Tensor, dim: int, index: B.Tensor, source: B.Tensor) -> B.Tensor:
     """Caches are filled with this, so it must not compute the whole result first."""
     shape = B.shape(self)
@@ -59,16 +66,17 @@ def index_copy_(self: B.Tensor, dim: int, index: B.Tensor, source: B.Tensor) -> 
     return views.write_result(self, scattering.index_copy(self, dim, index, source), source)
 
 
+@method
 def set_(self: B.Tensor, source: Any = None) -> B.Tensor:
     views.replace_data(self, B.full((0,), 0, B.dtype(self)) if source is None else source)
     return self
 
 
+@method
 def where(self: B.Tensor, condition: B.Tensor, other: Any) -> B.Tensor:
     return comparison.where(condition, self, other)
 
 
+@method(in_place=True)
 def polygamma(self: B.Tensor, n: int) -> B.Tensor:
-    from .. import polygamma as function
-
-    return function(n, self)
+    return gamma.polygamma(n, self)

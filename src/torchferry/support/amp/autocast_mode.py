@@ -68,14 +68,14 @@ class autocast:
 
     def __enter__(self) -> "autocast":
         self._outer.append((regions.enabled, regions.dtypes))
-        regions.dtypes = {**regions.dtypes, self.device: self.fast_dtype}
-        regions.enabled = {k: dtype for k, dtype in regions.enabled.items() if k != self.device}
+        enabled = {kind: dtype for kind, dtype in regions.enabled.items() if kind != self.device}
         if self._enabled:
-            regions.enabled[self.device] = self.fast_dtype
+            enabled[self.device] = self.fast_dtype
+        regions.switch(enabled, {**regions.dtypes, self.device: self.fast_dtype})
         return self
 
     def __exit__(self, *_: Any) -> None:
-        regions.enabled, regions.dtypes = self._outer.pop()
+        regions.switch(*self._outer.pop())
 
     def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)

@@ -8,10 +8,11 @@ from typing import Any, Callable, Iterator, List, Optional, Sequence, Tuple
 
 from .. import _backend as B
 from .._core import dtypes, views
-from .._core.arguments import Sparse, is_tensor
+from .._core.arguments import is_tensor
 from .._core.errors import refuse
 from .._core.grad_mode import no_grad
 from .._core.promotion import cast
+from .._core.sparse_operands import Sparse
 from .._tensor.shapes import sum_to_size
 
 _forward_mode_passes: List[bool] = []

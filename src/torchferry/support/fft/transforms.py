@@ -7,8 +7,8 @@ from .. import _backend as B
 from .._core import dtypes
 from .._core.arguments import axes_of, product, sizes_of
 from .._core.kernels import kernel
+from .._core.operations import operation
 from .._core.promotion import cast, floating, is_narrow_float
-from .._core.results import operation
 from .._ops.complexes import complex, conj, imag, real
 from .._ops.creation import _finish
 from .._ops.rearranging import roll
@@ -114,8 +114,7 @@ def _family(kind: Any, inverse: bool) -> Any:
     def many(input: B.Tensor, s: Any = None, dim: Any = None, norm: Any = None) -> B.Tensor:
         return _transform(kind, inverse, input, s, dim, norm)
 
-    one.__name__, two.__name__, many.__name__ = "fft", "fft2", "fftn"  # Autocast goes by these.
-    return operation(one), operation(two), operation(many)
+    return [operation(each, autocast="float32 on cpu") for each in (one, two, many)]
 
 
 fft, fft2, fftn = _family(_whole, inverse=False)
@@ -130,12 +129,12 @@ def _frequencies(cycles: B.Tensor, span: float, dtype: Any = None, **options: An
     return _finish(cast(cast(cycles, dtypes.float64) / span, dtypes.or_default(dtype)), **options)
 
 
-@operation
+@operation(factory=True)
 def fftfreq(n: int, d: float = 1.0, **options: Any) -> B.Tensor:
     return _frequencies((B.arange(n) + n // 2) % (n or 1) - n // 2, n * d, **options)
 
 
-@operation
+@operation(factory=True)
 def rfftfreq(n: int, d: float = 1.0, **options: Any) -> B.Tensor:
     return _frequencies(B.arange(n // 2 + 1), n * d, **options)
 

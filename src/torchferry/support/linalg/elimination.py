@@ -7,8 +7,9 @@ from .._core import dtypes
 from .._core.arguments import axes_of, broadcast, count_of, product
 from .._core.errors import refuse
 from .._core.kernels import kernel
+from .._core.operations import operation
 from .._core.promotion import cast
-from .._core.results import named_result, operation
+from .._core.results import named_result
 from .._ops.complexes import conj, real
 from .._ops.gathering import take_along_dim
 from .._ops.rearranging import _main_diagonal, tril, triu
@@ -171,7 +172,7 @@ def _solve_factored(packed: _Tensor, pivots: _Tensor, b: _Tensor, transpose: boo
     return _reordered_rows(shuffled, argsort(order))
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def lu_solve(
     LU: _Tensor, pivots: _Tensor, B: _Tensor, *, left: bool = True, adjoint: bool = False
 ) -> _Tensor:
@@ -222,18 +223,18 @@ def solve_ex(A: _Tensor, B: _Tensor, *, left: bool = True, check_errors: bool = 
     return result
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def solve(A: _Tensor, B: _Tensor, *, left: bool = True) -> _Tensor:
     return solve_ex(A, B, left=left, check_errors=True).result
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def inv_ex(A: _Tensor, *, check_errors: bool = False) -> Any:
     _check_matrices("linalg.inv", A, square=True)
     return _InvEx(*solve_ex(A, _identity(A, *B.shape(A)[-2:]), check_errors=check_errors))
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def inv(A: _Tensor) -> _Tensor:
     return inv_ex(A, check_errors=True).inverse
 
@@ -251,7 +252,7 @@ def _lower_root(a: _Tensor) -> _Tensor:
     return B.concat(columns, B.ndim(a) - 1)
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def cholesky_ex(input: _Tensor, *, upper: bool = False, check_errors: bool = False) -> Any:
     _check_matrices("linalg.cholesky", input, square=True)
     lower = _lower_root(_hermitian_from(input, upper))
@@ -261,18 +262,18 @@ def cholesky_ex(input: _Tensor, *, upper: bool = False, check_errors: bool = Fal
     return _CholeskyEx(B.compact(_adjoint(lower)) if upper else lower, info)
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def cholesky(input: _Tensor, *, upper: bool = False) -> _Tensor:
     return cholesky_ex(input, upper=upper, check_errors=True).L
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def tensorinv(input: _Tensor, ind: int = 2) -> _Tensor:
     front, back = B.shape(input)[:ind], B.shape(input)[ind:]
     return B.reshape(inv(B.reshape(input, (product(front), product(back)))), (*back, *front))
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def tensorsolve(input: _Tensor, other: _Tensor, dims: Optional[Sequence[int]] = None) -> _Tensor:
     moved = [] if dims is None else axes_of(dims, B.ndim(input))
     a = permuted(input, [*(axis for axis in range(B.ndim(input)) if axis not in moved), *moved])

@@ -5,8 +5,9 @@ from typing import Any, Optional, Sequence, Tuple
 from .. import _backend as B
 from .._core import dtypes
 from .._core.arguments import axes_of, count_of
+from .._core.operations import operation
 from .._core.promotion import cast
-from .._core.results import named_result, operation
+from .._core.results import named_result
 from .._ops.complexes import sgn
 from .._ops.norms import _vector_norm
 from .._ops.rearranging import _main_diagonal
@@ -27,7 +28,7 @@ from .spectra import svdvals
 _Slogdet = named_result("linalg_slogdet", "sign logabsdet")
 
 
-@operation
+@operation(autocast="float32 on cuda")
 def vector_norm(
     x: B.Tensor = None,
     ord: Any = 2,
@@ -40,7 +41,7 @@ def vector_norm(
     return _vector_norm(input if x is None else x, ord, dim, keepdim, dtype)
 
 
-@operation
+@operation(autocast="float32 on cuda")
 def matrix_norm(
     input: B.Tensor,
     ord: Any = "fro",
@@ -66,7 +67,7 @@ def matrix_norm(
     return B.reshape(result, reduced_shape(x, axes, keepdim))
 
 
-@operation
+@operation(autocast="float32 on cuda")
 def norm(
     input: B.Tensor,
     ord: Any = None,
@@ -83,7 +84,7 @@ def norm(
     return _vector_norm(input, 2 if ord is None else ord, dim, keepdim, dtype)
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def cond(input: B.Tensor, p: Any = None) -> B.Tensor:
     if p in (None, 2, -2) or not count_of(input):
         s = svdvals(input)

@@ -7,8 +7,8 @@ from typing import Optional, Sequence
 from .. import _backend as B
 from .._core import dtypes
 from .._core.arguments import count_of
+from .._core.operations import operation
 from .._core.promotion import cast, promote_types
-from .._core.results import operation
 from .._ops import products, slicing
 from .._ops.complexes import conj
 from .._ops.reductions import _accumulable, amax
@@ -32,6 +32,7 @@ def matrix_power(input: B.Tensor, n: int) -> B.Tensor:
     return half @ half @ input if n % 2 else half @ half
 
 
+@operation
 def matrix_exp(input: B.Tensor) -> B.Tensor:
     """Taylor's series of a scaled-down matrix, squared back up."""
     _check_matrices("linalg.matrix_exp", input, square=True)
@@ -51,27 +52,29 @@ def matrix_exp(input: B.Tensor) -> B.Tensor:
     return cast(result, B.dtype(input))
 
 
-@operation
+@operation(autocast="lower")
 def multi_dot(tensors: Sequence[B.Tensor]) -> B.Tensor:
     if len(tensors) < 2:
         raise RuntimeError(f"multi_dot needs at least 2 tensors, but got {len(tensors)}")
     return functools.reduce(products.matmul, tensors)
 
 
-@operation
+@operation(autocast="lower")
 def vecdot(x: B.Tensor, y: B.Tensor, *, dim: int = -1) -> B.Tensor:
     return _sum(conj(x) * y, dim)
 
 
-@operation
+@operation(autocast="widest on cuda")
 def cross(input: B.Tensor, other: B.Tensor, *, dim: int = -1) -> B.Tensor:
     return products.cross(input, other, dim)
 
 
+@operation
 def diagonal(A: B.Tensor, *, offset: int = 0, dim1: int = -2, dim2: int = -1) -> B.Tensor:
     return slicing.diagonal(A, offset, dim1, dim2)
 
 
+@operation
 def vander(x: B.Tensor, N: Optional[int] = None) -> B.Tensor:
     x = _accumulable(with_an_axis(x), None)
     count = B.shape(x)[-1] if N is None else N

@@ -4,7 +4,8 @@ from typing import Any, Tuple
 
 from .. import _backend as B
 from .._core.kernels import kernel
-from .._core.results import named_result, operation
+from .._core.operations import operation
+from .._core.results import named_result
 from .._ops.moments import _root
 from .._ops.rearranging import triu
 from .._ops.shorthand import choose, drop_axis, insert_axis, positions_along
@@ -46,7 +47,7 @@ def _times_q(packed: B.Tensor, taus: B.Tensor, x: B.Tensor) -> B.Tensor:
     return B.clone(x)
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def householder_product(input: B.Tensor, tau: B.Tensor) -> B.Tensor:
     _check_matrices("linalg.householder_product", input)
     height, width = B.shape(input)[-2:]
@@ -63,7 +64,7 @@ def _orthogonal_and_triangle(a: B.Tensor, complete: bool) -> Tuple[B.Tensor, B.T
     return _times_q(packed, taus, _identity(a, height, inner)), triu(packed[..., :inner, :])
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def qr(A: B.Tensor, mode: str = "reduced") -> Any:
     _check_matrices("linalg.qr", A, real=True)
     if mode not in ("reduced", "complete", "r"):

@@ -7,8 +7,9 @@ from .._core import dtypes
 from .._core.arguments import count_of
 from .._core.errors import refuse
 from .._core.kernels import kernel, no_kernel
+from .._core.operations import operation
 from .._core.promotion import as_operand, cast
-from .._core.results import named_result, operation
+from .._core.results import named_result
 from .._ops.complexes import conj, real
 from .._ops.conversion import finfo
 from .._ops.gathering import take_along_dim
@@ -134,7 +135,7 @@ def _check_no_driver(driver: Optional[str]) -> None:
         refuse("torch.linalg.svd", f"the driver {driver!r} is not ported. Leave it out.")
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def svd(A: B.Tensor, full_matrices: bool = True, *, driver: Optional[str] = None) -> Any:
     _check_matrices("linalg.svd", A, real=True)
     _check_finite("linalg.svd", A)
@@ -144,7 +145,7 @@ def svd(A: B.Tensor, full_matrices: bool = True, *, driver: Optional[str] = None
     )
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def svdvals(A: B.Tensor, *, driver: Optional[str] = None) -> B.Tensor:
     return svd(A, False, driver=driver).S
 
@@ -166,7 +167,7 @@ def _eigh_backward(grads: _Tensors, pairs: _Tensors, _: _Tensors) -> _Tensors:
     return [v @ (inner + diag_embed(grads[0])) @ transposed(v)]
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def eigh(input: B.Tensor, UPLO: str = "L") -> Any:
     _check_matrices("linalg.eigh", input, square=True, real=True)
     _check_finite("linalg.eigh", input)
@@ -176,7 +177,7 @@ def eigh(input: B.Tensor, UPLO: str = "L") -> Any:
     return _Eigh(*with_backward(_symmetric_eigenpairs, _eigh_backward, symmetric))
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def eigvalsh(input: B.Tensor, UPLO: str = "L") -> B.Tensor:
     return eigh(input, UPLO).eigenvalues
 
@@ -196,7 +197,7 @@ def _eig_backward(grads: _Tensors, pairs: _Tensors, inputs: _Tensors) -> _Tensor
     return [grad if is_complex_valued(inputs[0]) else real(grad)]
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def eig(input: B.Tensor) -> Any:
     _check_matrices("linalg.eig", input, square=True)
     _check_finite("linalg.eig", input)
@@ -206,7 +207,7 @@ def eig(input: B.Tensor) -> Any:
     return _Eig(*with_backward(_general_eigenpairs, _eig_backward, input))
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def eigvals(input: B.Tensor) -> B.Tensor:
     return eig(input).eigenvalues
 
@@ -220,7 +221,7 @@ def _is_significant(a: B.Tensor, s: B.Tensor, atol: Any, rtol: Any) -> B.Tensor:
     return s > insert_axis(maximum(absolute, as_operand(rtol, dtypes.float64) * largest), -1)
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def matrix_rank(
     input: B.Tensor, tol: Any = None, hermitian: bool = False, *, atol: Any = None, rtol: Any = None
 ) -> B.Tensor:
@@ -253,7 +254,7 @@ def pinv(
     return with_backward(invert, _pinv_backward, input)[0]
 
 
-@operation
+@operation(autocast="float32 on cpu")
 def lstsq(input: B.Tensor, b: B.Tensor, rcond: Any = None, *, driver: Optional[str] = None) -> Any:
     """Every driver gives the shortest solution. They differ in what else they report."""
     _check_matrices("linalg.lstsq", input, real=True)

@@ -11,6 +11,7 @@ from .. import _backend as B
 from .._core import draws, dtypes, views
 from .._core.arguments import count_of, product
 from .._core.grad_mode import no_grad
+from .._core.operations import operation
 from .._core.promotion import as_operand, is_narrow_float
 from .._ops import sampling
 from .._ops.comparison import where
@@ -38,11 +39,13 @@ def calculate_gain(nonlinearity: str, param: Optional[float] = None) -> float:
     return _GAINS[nonlinearity]
 
 
+@operation(writes=True)
 def uniform_(tensor: B.Tensor, a: float = 0.0, b: float = 1.0, generator: Any = None) -> B.Tensor:
     with no_grad():
         return sampling.uniform_(tensor, a, b, generator=generator)
 
 
+@operation(writes=True)
 def normal_(
     tensor: B.Tensor, mean: float = 0.0, std: float = 1.0, generator: Any = None
 ) -> B.Tensor:
@@ -50,6 +53,7 @@ def normal_(
         return sampling.normal_(tensor, mean, std, generator=generator)
 
 
+@operation(writes=True)
 def trunc_normal_(
     tensor: B.Tensor,
     mean: float = 0.0,
@@ -88,15 +92,18 @@ def trunc_normal_(
     return _fill(tensor, values)
 
 
+@operation(writes=True)
 def constant_(tensor: B.Tensor, val: float) -> B.Tensor:
     with no_grad():
         return views.write(tensor, as_operand(val, B.dtype(tensor)))
 
 
+@operation(writes=True)
 def ones_(tensor: B.Tensor) -> B.Tensor:
     return constant_(tensor, 1)
 
 
+@operation(writes=True)
 def zeros_(tensor: B.Tensor) -> B.Tensor:
     return constant_(tensor, 0)
 
@@ -107,11 +114,13 @@ def _matrix_shape(tensor: B.Tensor) -> Tuple[int, ...]:
     return B.shape(tensor)
 
 
+@operation(writes=True)
 def eye_(tensor: B.Tensor) -> B.Tensor:
     rows, columns = _matrix_shape(tensor)
     return _fill(tensor, B.reshape(B.arange(rows), (rows, 1)) == B.arange(columns))
 
 
+@operation(writes=True)
 def dirac_(tensor: B.Tensor, groups: int = 1) -> B.Tensor:
     if B.ndim(tensor) not in (3, 4, 5):
         raise ValueError("Only tensors with 3, 4, or 5 dimensions are supported")
@@ -143,11 +152,13 @@ def _xavier_std(tensor: B.Tensor, gain: float) -> float:
     return gain * math.sqrt(2 / sum(_calculate_fan_in_and_fan_out(tensor)))
 
 
+@operation(writes=True)
 def xavier_uniform_(tensor: B.Tensor, gain: float = 1.0, generator: Any = None) -> B.Tensor:
     bound = math.sqrt(3) * _xavier_std(tensor, gain)
     return uniform_(tensor, -bound, bound, generator)
 
 
+@operation(writes=True)
 def xavier_normal_(tensor: B.Tensor, gain: float = 1.0, generator: Any = None) -> B.Tensor:
     return normal_(tensor, 0.0, _xavier_std(tensor, gain), generator)
 
@@ -156,6 +167,7 @@ def _kaiming_std(tensor: B.Tensor, a: float, mode: str, nonlinearity: str) -> fl
     return calculate_gain(nonlinearity, a) / math.sqrt(_calculate_correct_fan(tensor, mode) or 1)
 
 
+@operation(writes=True)
 def kaiming_uniform_(
     tensor: B.Tensor,
     a: float = 0,
@@ -167,6 +179,7 @@ def kaiming_uniform_(
     return uniform_(tensor, -bound, bound, generator) if count_of(tensor) else tensor
 
 
+@operation(writes=True)
 def kaiming_normal_(
     tensor: B.Tensor,
     a: float = 0,
@@ -178,6 +191,7 @@ def kaiming_normal_(
     return normal_(tensor, 0.0, std, generator) if count_of(tensor) else tensor
 
 
+@operation(writes=True)
 def orthogonal_(tensor: B.Tensor, gain: float = 1, generator: Any = None) -> B.Tensor:
     from ..linalg import qr  # Few programs need it, so it is not loaded with `nn`.
 
@@ -193,6 +207,7 @@ def orthogonal_(tensor: B.Tensor, gain: float = 1, generator: Any = None) -> B.T
     return _fill(tensor, B.reshape(B.permute(q * gain, tall), B.shape(tensor)))
 
 
+@operation(writes=True)
 def sparse_(
     tensor: B.Tensor, sparsity: float, std: float = 0.01, generator: Any = None
 ) -> B.Tensor:

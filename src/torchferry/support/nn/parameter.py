@@ -4,16 +4,27 @@ import functools
 from typing import Any, Dict, Optional
 
 from .. import _backend as B
-from .._core import dtypes, views
+from .._core import dtypes, overriding, views
 from .._core.devices import device_of, place
-from .._tensor.types import type_of
+from .._core.errors import refuse
+from .._ops.conversion import clone, detach
+from .._tensor.subclasses import Subclassed, TensorSubclass, make_subclass, new_parameter
 
 
 def _rebuild(data: B.Tensor, requires_grad: bool) -> B.Tensor:
     return Parameter(data, requires_grad)
 
 
-class Parameter(B.ParameterClass):
+class Parameter(B.ParameterBase):
+    __torch_function__ = staticmethod(overriding.declined)
+    _make_subclass = staticmethod(make_subclass)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__module__ != __name__ and not issubclass(cls, Subclassed):
+            *others, last = cls.__bases__
+            cls.__bases__ = (*others, Subclassed, last)
+
     def __new__(cls, data: Optional[B.Tensor] = None, requires_grad: bool = True) -> Any:
         if data is None:
             data = B.full((0,), 0, dtypes.default())
@@ -21,14 +32,16 @@ class Parameter(B.ParameterClass):
             raise TypeError(f"Parameter takes a tensor, but got {type(data).__name__}")
         if requires_grad and dtypes.kind_of(data) < dtypes.FLOATING:
             raise RuntimeError("Only floating point and complex tensors can require gradients")
-        return views.parameter_from(data, bool(requires_grad), cls)
+        if isinstance(data, TensorSubclass) and cls is Parameter:
+            refuse(f"a Parameter made from a {type(data).__name__}", "subclass Parameter instead.")
+        return new_parameter(cls, data, bool(requires_grad))
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         """`__new__` has made it; the target's own `__init__` would start again."""
 
     def __deepcopy__(self, memo: Dict[int, Any]) -> Any:
-        copy = B.make_parameter(B.clone(B.detach(self)), B.requires_grad(self), type(self))
-        memo[id(self)] = copy
+        with overriding.DisableTorchFunction():
+            copy = memo[id(self)] = type(self)(clone(detach(self)), B.requires_grad(self))
         return copy
 
     def __reduce_ex__(self, protocol: Any) -> Any:
@@ -37,7 +50,7 @@ class Parameter(B.ParameterClass):
 
 def Buffer(data: B.Tensor, *, persistent: bool = True) -> B.Tensor:
     """A tensor that becomes a buffer when it is assigned to a module."""
-    buffer = views.detach(data)
+    buffer = detach(data)
     buffer._buffer_persists = persistent
     return buffer
 
@@ -49,8 +62,8 @@ class UninitializedTensorMixin:
         zeros = B.full(tuple(shape), 0, B.dtype(self) if dtype is None else dtypes.checked(dtype))
         views.replace_data(self, place(zeros, device_of(self) if device is None else device))
         self._is_lazy = False
-        if type_of(self) is UninitializedParameter:
-            self.__class__ = type(Parameter())
+        if type(self) is UninitializedParameter:
+            self.__class__ = Parameter
 
 
 def _empty(device: Any, dtype: Any) -> B.Tensor:
@@ -60,6 +73,9 @@ def _empty(device: Any, dtype: Any) -> B.Tensor:
 class UninitializedParameter(UninitializedTensorMixin, Parameter):
     def __new__(cls, requires_grad: bool = True, device: Any = None, dtype: Any = None) -> Any:
         return Parameter.__new__(cls, _empty(device, dtype), requires_grad)
+
+    def __deepcopy__(self, memo: Dict[int, Any]) -> Any:
+        return type(self)(B.requires_grad(self), device_of(self), B.dtype(self))
 
 
 def UninitializedBuffer(

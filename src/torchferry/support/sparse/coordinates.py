@@ -1,17 +1,25 @@
 """A sparse tensor: two of the target's dense ones, for the positions and for the values."""
 
-from typing import Any, Callable, NoReturn, Optional, Sequence
+from typing import Any, Callable, Dict, NoReturn, Optional, Sequence
 
 from .. import _backend as B
-from .._core import devices, dtypes
-from .._core.arguments import Sparse, axis_of, broadcast, is_tensor, product
+from .._core import devices, dtypes, views
+from .._core.arguments import axis_of, broadcast, is_tensor, product
 from .._core.errors import refuse
 from .._core.promotion import cast
 from .._core.results import Size
+from .._core.sparse_operands import Sparse
 from .._ops import conversion, creation, reductions, searching
 from .._ops.shorthand import holds_anywhere, require_same_dtype, stacked, transposed
-from .._tensor.names import ATTRIBUTES, METHODS
+from .._tensor.names import ATTRIBUTES
 from .._tensor.table import method_named
+
+_BUILT_ON_PRODUCTS = ("addmm", "addmv")
+_OPERATORS = {
+    **dict.fromkeys(("matmul", "mm", "mv", "spmm", "__matmul__"), "matmul"),
+    **{form % name: name for name in ("add", "mul") for form in ("%s", "%s_", "__%s__", "__i%s__")},
+    **dict.fromkeys(("__sub__", "__isub__"), "sub"),
+}
 
 
 def _refuse(what: str) -> NoReturn:
@@ -40,8 +48,22 @@ class SparseTensor(Sparse):
         self._positions, self._entries, self._merged = positions, entries, merged
         self.shape = Size(shape)
 
+    def answer(self, operation: Any, args: Sequence[Any], kwargs: Dict[str, Any]) -> Any:
+        name = operation.__name__
+        if name in _BUILT_ON_PRODUCTS:
+            return operation.run(args, kwargs)
+        if name in _OPERATORS and not kwargs and len(args) == 2:
+            left, right = args
+            if left is not self:
+                result = self.reflected(_OPERATORS[name], left)
+                return views.write_result(left, result) if operation.writes else result
+            return getattr(self, f"__{_OPERATORS[name]}__")(right)
+        if args and args[0] is self and name in vars(SparseTensor):
+            return getattr(self, name)(*args[1:], **kwargs)
+        _refuse(name)
+
     def __getattr__(self, name: str) -> Any:
-        if name in METHODS or name in ATTRIBUTES:
+        if method_named(name) or name in ATTRIBUTES:
             _refuse(name)
         raise AttributeError(f"a sparse tensor has no attribute {name!r}")
 

@@ -7,7 +7,7 @@ from .._core import dtypes
 from .._core.arguments import axes_of
 from .._core.errors import refuse
 from .._ops import reductions
-from .._ops.sparsity import sparse_coo_tensor
+from .creation import sparse_coo_tensor
 
 
 def _constructor(dtype: B.DType) -> Callable[..., Any]:

@@ -4,24 +4,26 @@ import math
 from typing import Any
 
 from .. import _backend as B
+from .._core.operations import operation
 from .._core.promotion import floating
-from .._core.results import operation
 from .._ops import bessel, gamma, gaussian
 from .._ops.exponentials import _times_log, log1p, xlogy
 from .._ops.pointwise import isinf
 from .._ops.shorthand import INF, choose
 
-i0e, i1, i1e = bessel._i0e, bessel._i1, bessel._i1e
-bessel_j0 = bessel._bessel(bessel._first_kind, 0)
-bessel_j1 = bessel._bessel(bessel._first_kind, 1)
-bessel_y0 = bessel._bessel(bessel._second_kind, 0)
-bessel_y1 = bessel._bessel(bessel._second_kind, 1)
-modified_bessel_i0 = bessel._bessel(bessel._growing, 0)
-modified_bessel_i1 = bessel._bessel(bessel._growing, 1)
-modified_bessel_k0 = bessel._bessel(bessel._decaying, 0)
-modified_bessel_k1 = bessel._bessel(bessel._decaying, 1)
-scaled_modified_bessel_k0 = bessel._bessel(bessel._scaled_decaying, 0)
-scaled_modified_bessel_k1 = bessel._bessel(bessel._scaled_decaying, 1)
+i0e = operation(bessel._i0e)
+i1 = operation(bessel._i1)
+i1e = operation(bessel._i1e)
+bessel_j0 = operation(bessel._bessel(bessel._first_kind, 0))
+bessel_j1 = operation(bessel._bessel(bessel._first_kind, 1))
+bessel_y0 = operation(bessel._bessel(bessel._second_kind, 0))
+bessel_y1 = operation(bessel._bessel(bessel._second_kind, 1))
+modified_bessel_i0 = operation(bessel._bessel(bessel._growing, 0))
+modified_bessel_i1 = operation(bessel._bessel(bessel._growing, 1))
+modified_bessel_k0 = operation(bessel._bessel(bessel._decaying, 0))
+modified_bessel_k1 = operation(bessel._bessel(bessel._decaying, 1))
+scaled_modified_bessel_k0 = operation(bessel._bessel(bessel._scaled_decaying, 0))
+scaled_modified_bessel_k1 = operation(bessel._bessel(bessel._scaled_decaying, 1))
 
 
 @operation

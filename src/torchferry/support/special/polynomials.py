@@ -4,7 +4,7 @@ from typing import Any
 
 from .. import _backend as B
 from .._core.arguments import count_of
-from .._core.results import operation
+from .._core.operations import operation
 from .._ops.pointwise import trunc
 from .._ops.reductions import amax
 from .._ops.shorthand import choose, filled_like, in_float64, scalar_of
@@ -23,26 +23,26 @@ def _family(first: Any, following: Any, shifted: bool = False) -> Any:
             previous, current = current, following(k, x, current, previous)
         return result
 
-    return operation(lambda x, n: evaluate(x, n))
+    return lambda x, n: evaluate(x, n)
 
 
 def _chebyshev(slope: int, intercept: int, shifted: bool = False) -> Any:
     return _family(lambda x: x * slope + intercept, lambda _, x, p, q: x * p * 2 - q, shifted)
 
 
-chebyshev_polynomial_t = _chebyshev(1, 0)
-chebyshev_polynomial_u = _chebyshev(2, 0)
-chebyshev_polynomial_v = _chebyshev(2, -1)
-chebyshev_polynomial_w = _chebyshev(2, 1)
-shifted_chebyshev_polynomial_t = _chebyshev(1, 0, shifted=True)
-shifted_chebyshev_polynomial_u = _chebyshev(2, 0, shifted=True)
-shifted_chebyshev_polynomial_v = _chebyshev(2, -1, shifted=True)
-shifted_chebyshev_polynomial_w = _chebyshev(2, 1, shifted=True)
-hermite_polynomial_h = _family(lambda x: x * 2, lambda k, x, p, q: (x * p - q * k) * 2)
-hermite_polynomial_he = _family(lambda x: x, lambda k, x, p, q: x * p - q * k)
-laguerre_polynomial_l = _family(
-    lambda x: 1 - x, lambda k, x, p, q: ((2 * k + 1 - x) * p - q * k) / (k + 1)
+chebyshev_polynomial_t = operation(_chebyshev(1, 0))
+chebyshev_polynomial_u = operation(_chebyshev(2, 0))
+chebyshev_polynomial_v = operation(_chebyshev(2, -1))
+chebyshev_polynomial_w = operation(_chebyshev(2, 1))
+shifted_chebyshev_polynomial_t = operation(_chebyshev(1, 0, shifted=True))
+shifted_chebyshev_polynomial_u = operation(_chebyshev(2, 0, shifted=True))
+shifted_chebyshev_polynomial_v = operation(_chebyshev(2, -1, shifted=True))
+shifted_chebyshev_polynomial_w = operation(_chebyshev(2, 1, shifted=True))
+hermite_polynomial_h = operation(_family(lambda x: x * 2, lambda k, x, p, q: (x * p - q * k) * 2))
+hermite_polynomial_he = operation(_family(lambda x: x, lambda k, x, p, q: x * p - q * k))
+laguerre_polynomial_l = operation(
+    _family(lambda x: 1 - x, lambda k, x, p, q: ((2 * k + 1 - x) * p - q * k) / (k + 1))
 )
-legendre_polynomial_p = _family(
-    lambda x: x, lambda k, x, p, q: (x * p * (2 * k + 1) - q * k) / (k + 1)
+legendre_polynomial_p = operation(
+    _family(lambda x: x, lambda k, x, p, q: (x * p * (2 * k + 1) - q * k) / (k + 1))
 )

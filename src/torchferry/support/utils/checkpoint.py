@@ -55,7 +55,7 @@ class _Moment:
         present = _Moment(self._random is not None)
         if self._random is not None:
             _root.set_rng_state(self._random)
-        regions.enabled, regions.dtypes = self._autocast
+        regions.switch(*self._autocast)
         return present
 
     @contextlib.contextmanager

@@ -10,7 +10,7 @@ _SAME = (
     *("dtype", "e", "inf", "nan", "newaxis", "pi"),
 )
 # Most functions lack a kernel for some dtype, or do not promote, so few are exact.
-_SAME_CALLS = {"empty_like": 1, "is_complex": 1, "is_grad_enabled": 0}
+_SAME_CALLS = {"is_complex": 1, "is_grad_enabled": 0}
 
 TARGET = Target(
     name="paddle",

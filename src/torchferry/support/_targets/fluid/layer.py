@@ -24,6 +24,9 @@ class ParameterClass(Tensor, fluid.framework.ParamBase):
         return self._vertex is not None
 
 
+ParameterBase = ParameterClass
+
+
 def make_parameter(data: Tensor, requires_grad: bool, cls: Any) -> Any:
     parameter = core.VarBase.__new__(cls)
     Tensor.__init__(parameter, data._data, data._shape, data._dtype)

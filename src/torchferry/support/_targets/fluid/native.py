@@ -20,3 +20,22 @@ UNSUPPORTED = {
     **dict.fromkeys(("torch.fft", "torch.stft", "torch.istft", "torch.distributed"), _NO_KERNEL),
     "torch.utils.tensorboard": "libraries are not carried to Paddle 1.8; log with VisualDL",
 }
+
+# Every attribute of the target's classes that importing the runtime sets. `kind` chooses how
+# `patches.py` makes it. `change` and `native`, the effect on native code, go into the manual.
+PATCHES = [
+    {
+        "kind": "dtype attribute",
+        "on": "VarType",
+        "names": "is_floating_point is_complex is_signed itemsize",
+        "change": "They are added.",
+        "native": "Unchanged.",
+    },
+    {
+        "kind": "dtype text",
+        "on": "VarType",
+        "names": "__str__ __repr__",
+        "change": "A dtype prints as `torch.float32`.",
+        "native": ("A file that imports Paddle, and nothing of the runtime, gets Paddle's text."),
+    },
+]

@@ -2,20 +2,23 @@
 
 from typing import Any
 
+import numpy as np
+
 from ... import _backend as B
 from ..._core import dtypes
 from ..._core.grad_mode import no_grad
+from ..._core.operations import methods
 from ..._ops import conversion, creation
-from ..._tensor import conversions, table, writes
+from ..._tensor import conversions, subclasses, writes
 from ..._tensor.attributes import PROPERTIES
-from ..._tensor.names import METHODS
-from ..._tensor.operators import OPERATORS
-from .native import REWRITTEN
+from ..._tensor.patching import COMMON_MAKERS, apply_patches
+from ..._tensor.table import REFUSALS
+from .native import PATCHES, REWRITTEN
 from .tensors import Tensor
 
 
-def _rebuild(values: Any, requires_grad: bool) -> Tensor:
-    return creation.tensor(values, requires_grad=requires_grad)
+def _rebuild(values: Any, requires_grad: bool, is_meta: bool = False) -> Tensor:
+    return creation.tensor(values, requires_grad=requires_grad, device="meta" if is_meta else None)
 
 
 def _set_value(x: Tensor, value: Any) -> None:
@@ -28,7 +31,7 @@ def _describe(x: Tensor) -> str:
 
 
 _SPECIAL = {
-    "__bool__": conversion.is_nonzero,
+    "__bool__": lambda x: conversion.is_nonzero(x),
     "__float__": lambda x: float(conversions.item(x)),
     "__int__": lambda x: int(conversions.item(x)),
     "__index__": B.as_size,
@@ -36,9 +39,9 @@ _SPECIAL = {
     "__repr__": _describe,
     "__str__": _describe,
     "__format__": lambda x, spec: format(_describe(x) if B.ndim(x) else conversions.item(x), spec),
-    "__array__": lambda x, dtype=None: B.to_numpy(x).astype(dtype or B.to_numpy(x).dtype),
+    "__array__": lambda x, dtype=None: np.asarray(conversions.numpy(x), dtype),
     "__array_priority__": 1000,
-    "__reduce_ex__": lambda x, protocol: (_rebuild, (B.to_numpy(x), B.requires_grad(x))),
+    "__reduce_ex__": lambda x, protocol: (_rebuild, (B.to_numpy(x), B.requires_grad(x), x.is_meta)),
     # Paddle's own names, for its optimizers and for code written against it.
     "_grad_ivar": B.get_grad,
     "gradient": lambda x: None if x._grad is None else B.to_numpy(x._grad),
@@ -48,8 +51,8 @@ _SPECIAL = {
 
 
 def install() -> None:
-    methods = {name: table.deferred(name) for name in METHODS - REWRITTEN}
-    for name, value in {**methods, **PROPERTIES, **OPERATORS, **_SPECIAL}.items():
-        setattr(Tensor, name, value)
-    for name, read in dtypes.ATTRIBUTES.items():
-        setattr(B.DTypeClass, name, property(read))
+    for name, value in {**REFUSALS, **methods, **PROPERTIES, **_SPECIAL}.items():
+        if name not in REWRITTEN:
+            setattr(Tensor, name, value)
+    subclasses.override(REWRITTEN)
+    apply_patches(PATCHES, {"VarType": B.DTypeClass}, COMMON_MAKERS)

@@ -2,6 +2,7 @@
 
 from .arithmetic import *
 from .autograd import *
+from .handles import *
 from .layer import *
 from .movement import *
 from .runtime import *

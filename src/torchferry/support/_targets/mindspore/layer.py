@@ -1,10 +1,10 @@
 """What makes a converted module a `mindspore.nn.Cell`."""
 
-import sys
 from typing import Any, Dict, Iterator, Tuple
 
 import mindspore as ms
 
+from ..._callers import is_called_from
 from . import graphs, launching, private
 from .tensors import compact, detach
 from .tracing import as_parameter
@@ -12,16 +12,13 @@ from .tracing import as_parameter
 ParameterClass = ms.Parameter
 ModuleClass = ms.nn.Cell
 _CHECKPOINTS = "mindspore.train.serialization"
-_INSTANCE_CLASSES: Dict[type, type] = {}
+
+
+class ParameterBase(ms.Parameter, ms.Tensor):
+    """`ms.Parameter` is no `Tensor`; each of its instances has a class that is both."""
 
 
 def make_parameter(data: Any, requires_grad: bool, cls: Any) -> Any:
-    if not issubclass(cls, ms.Tensor):
-        # `ms.Parameter` is no `Tensor`; each of its instances has a class that is both.
-        if cls not in _INSTANCE_CLASSES:
-            names = {"__module__": cls.__module__}
-            _INSTANCE_CLASSES[cls] = type(cls.__name__, (cls, ms.Tensor), names)
-        cls = _INSTANCE_CLASSES[cls]
     return private.blank_parameter(cls, compact(detach(data)), requires_grad)
 
 
@@ -79,7 +76,7 @@ class ModuleBase(ms.nn.Cell):
 
         So for them, a parameter is named by its path, and a buffer passes for a parameter.
         """
-        for_checkpoint = sys._getframe(1).f_globals.get("__name__") == _CHECKPOINTS
+        for_checkpoint = is_called_from((_CHECKPOINTS,))
         found = list(super().parameters_and_names(name_prefix, expand))
         if for_checkpoint:
             kept = self.state_dict().keys()

@@ -1,12 +1,14 @@
-"""How each of PyTorch's methods that MindSpore also has is treated. The converter reads this."""
+"""What the runtime changes in MindSpore, and how the converter treats each of its methods.
+
+The converter and the manual read this too, so it imports nothing.
+"""
 
 
 def _names(text: str) -> frozenset:
     return frozenset(text.split())
 
 
-# The same wherever MindSpore accepts the call. They stay as written, and `patches.py` runs the
-# support package's, which records views and takes every dtype.
+# They stay as written, and the runtime serves them.
 TRACKED = _names("""
     abs bmm bool contiguous cos double exp expand_as flatten float half int item log long matmul
     mean mm numel permute reshape rsqrt sigmoid sin sqrt squeeze t tanh tolist transpose type_as
@@ -48,3 +50,130 @@ REWRITTEN = _names("""
 REWRITTEN_STORES = _names("data")
 EXACT_WHEN_INDEXED = _names("shape")
 UNSUPPORTED: dict = {}
+
+_ARITHMETIC = _names("add sub mul truediv floordiv mod pow matmul and or xor lshift rshift")
+_OPERATORS = " ".join(f"__{name}__ __r{name}__" for name in sorted(_ARITHMETIC))
+_OPERATORS += " __eq__ __ne__ __lt__ __le__ __gt__ __ge__"
+# Every attribute of the target's classes that importing the runtime sets. `kind` chooses how
+# `patches.py` makes it. `change` and `native`, the effect on native code, go into the manual.
+PATCHES = [
+    {
+        "kind": "method",
+        "on": "Tensor",
+        "names": " ".join(sorted(TRACKED)),
+        "change": (
+            "They have PyTorch's meaning, unless the arguments are in MindSpore's spelling, such "
+            "as `transpose((1, 0))` or `keep_dims=`."
+        ),
+        "native": (
+            "Values stay, and more dtypes and empty tensors work. With two integers, `transpose` "
+            "swaps two axes."
+        ),
+    },
+    {
+        "kind": "operator",
+        "on": "Tensor",
+        "names": _OPERATORS,
+        "change": "They promote dtypes as in PyTorch.",
+        "native": "A number beside a float64 tensor keeps its precision.",
+    },
+    {
+        "kind": "method",
+        "on": "Tensor",
+        "names": (
+            "__getitem__ __setitem__ __neg__ __pos__ __abs__ __invert__ __contains__ __reversed__"
+            " __iter__ __len__"
+        ),
+        "change": "They have PyTorch's meaning, and indexing records its views.",
+        "native": "A write through a view reaches its base and the gradient.",
+    },
+    {
+        "kind": "attribute",
+        "on": "Tensor",
+        "names": "T mT data",
+        "change": "They record their views.",
+        "native": "Values stay.",
+    },
+    {
+        "kind": "shape",
+        "on": "Tensor",
+        "names": "shape",
+        "change": "Under `ms.jit`, a dynamic size is a symbol.",
+        "native": "Unchanged.",
+    },
+    {
+        "kind": "reader",
+        "on": "Tensor",
+        "names": "__bool__ __int__ __float__ __index__ __array__",
+        "change": "They raise for a `meta` tensor, and for one that `ms.jit` is tracing.",
+        "native": "Unchanged.",
+    },
+    {
+        "kind": "meta attribute",
+        "on": "Tensor",
+        "names": "is_meta",
+        "change": "It knows the `meta` device.",
+        "native": "Unchanged.",
+    },
+    {
+        "kind": "priority",
+        "on": "Tensor",
+        "names": "__array_priority__",
+        "change": "`array * tensor` is a tensor.",
+        "native": "It was an array.",
+    },
+    {
+        "kind": "format",
+        "on": "Tensor",
+        "names": "__format__",
+        "change": "A 0-d tensor takes a number's format.",
+        "native": "Such a format works where it raised.",
+    },
+    {
+        "kind": "deep copy",
+        "on": "Tensor",
+        "names": "__deepcopy__",
+        "change": "A copy keeps `requires_grad`.",
+        "native": "Values stay.",
+    },
+    {
+        "kind": "missing",
+        "on": "Tensor",
+        "names": "",
+        "change": (
+            "PyTorch's methods and attributes that MindSpore lacks are added, such as `detach`, "
+            "`backward` and `grad`."
+        ),
+        "native": "Unchanged.",
+    },
+    {
+        "kind": "dtype attribute",
+        "on": "Type",
+        "names": "is_floating_point is_complex is_signed itemsize",
+        "change": "They are added.",
+        "native": "Unchanged.",
+    },
+    {
+        "kind": "dtype text",
+        "on": "Type",
+        "names": "__str__ __repr__",
+        "change": "A dtype prints as `torch.float32`.",
+        "native": (
+            "A file that imports MindSpore, and nothing of the runtime, gets MindSpore's text."
+        ),
+    },
+    {
+        "kind": "train",
+        "on": "nn.Cell",
+        "names": "train",
+        "change": "It is added, for a native cell inside a converted module.",
+        "native": "Unchanged.",
+    },
+    {
+        "kind": "watched",
+        "on": "Parameter",
+        "names": "__init__",
+        "change": "The runtime learns of each parameter, so that `backward()` reaches it.",
+        "native": "Unchanged.",
+    },
+]

@@ -3,6 +3,7 @@
 from .arithmetic import *
 from .autograd import *
 from .custom import custom_gradient as custom_gradient
+from .handles import *
 from .layer import *
 from .movement import *
 from .runtime import *

@@ -1,22 +1,18 @@
 """What makes a converted module a `paddle.nn.Layer`."""
 
-import sys
 from collections import OrderedDict
 from typing import Any, Dict, Tuple
 
 import paddle
 from paddle.base.dygraph.base import _convert_into_variable, in_to_static_mode
 
+from ..._callers import is_called_from
 from .autograd import watch
+from .handles import NATIVE_CALLERS
 from .tensors import detach
 
-ParameterClass = paddle.base.framework.EagerParamBase
+ParameterClass = ParameterBase = paddle.base.framework.EagerParamBase
 ModuleClass = paddle.nn.Layer
-
-
-def _is_paddles_call() -> bool:
-    """Whether Paddle's own code called the function that asks."""
-    return sys._getframe(2).f_globals.get("__name__", "").startswith("paddle.")
 
 
 def make_parameter(data: Any, requires_grad: bool, cls: Any) -> Any:
@@ -34,7 +30,7 @@ class _Parameters(OrderedDict):
     """PyTorch keeps None for an absent bias, which Paddle's tools take for a tensor."""
 
     def items(self) -> Any:
-        if _is_paddles_call():
+        if is_called_from(NATIVE_CALLERS):
             return [(name, value) for name, value in super().items() if value is not None]
         return super().items()
 

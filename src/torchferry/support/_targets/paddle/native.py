@@ -1,23 +1,22 @@
-"""How each of PyTorch's methods that Paddle also has is treated. The converter reads this too."""
+"""What the runtime changes in Paddle, and how the converter treats each of its methods.
+
+The converter and the manual read this too, so it imports nothing.
+"""
 
 
 def _names(text: str) -> frozenset:
     return frozenset(text.split())
 
 
-# Views in both. They stay as written, and `patches.py` records the view.
+# They stay as written, and the runtime serves them.
 TRACKED = _names("""
-    contiguous detach flatten permute reshape squeeze t transpose unsqueeze view view_as
-""")
-# Right wherever Paddle accepts the call. They stay as written, and `patches.py` takes the rest.
-EXTENDED = _names("""
-    abs bfloat16 bmm cos cpu double exp float half log matmul mean mm rsqrt sigmoid sin
-    sum tanh
+    abs bfloat16 bmm contiguous cos cpu detach double exp flatten float half log matmul mean mm
+    permute reshape rsqrt sigmoid sin squeeze sum t tanh tolist transpose unsqueeze view view_as
 """)
 # The same as they are.
 EXACT = _names("""
     T data device dim dtype element_size grad indices is_complex is_cuda is_floating_point
-    item itemsize mT ndim ndimension requires_grad tolist values
+    item itemsize mT ndim ndimension requires_grad values
 """)
 # Different, or not shown to be the same.
 REWRITTEN = _names("""
@@ -58,3 +57,146 @@ REWRITTEN = _names("""
 REWRITTEN_STORES = _names("data grad")
 EXACT_WHEN_INDEXED = _names("shape size")
 UNSUPPORTED: dict = {}
+
+_ARITHMETIC = _names("add sub mul truediv floordiv mod pow matmul and or xor lshift rshift")
+_OPERATORS = " ".join(f"__{name}__ __r{name}__" for name in sorted(_ARITHMETIC))
+_OPERATORS += " __eq__ __ne__ __lt__ __le__ __gt__ __ge__"
+# Every attribute of the target's classes that importing the runtime sets. `kind` chooses how
+# `patches.py` makes it. `change` and `native`, the effect on native code, go into the manual.
+PATCHES = [
+    {
+        "kind": "method",
+        "on": "Tensor pir.Value",
+        "names": " ".join(sorted(TRACKED)),
+        "change": (
+            "They have PyTorch's meaning, unless the arguments are in Paddle's spelling, such as "
+            "`transpose([1, 0])` or `reshape([0, -1])`."
+        ),
+        "native": (
+            "Values stay, and more dtypes work. Narrow integers, and 16,384 or more float32 terms"
+            " on the CPU, are added up in a wider dtype. `tolist` gives numbers for bfloat16 and "
+            "float8, not raw bits."
+        ),
+    },
+    {
+        "kind": "operator",
+        "on": "Tensor pir.Value",
+        "names": _OPERATORS,
+        "change": "They promote dtypes as in PyTorch.",
+        "native": (
+            "Mixed dtypes work where they raised. A number beside a float64 tensor keeps its "
+            "precision."
+        ),
+    },
+    {
+        "kind": "method",
+        "on": "Tensor pir.Value",
+        "names": (
+            "__getitem__ __setitem__ __neg__ __pos__ __abs__ __invert__ __contains__ __reversed__"
+        ),
+        "change": "They have PyTorch's meaning, and indexing records its views.",
+        "native": (
+            "Values stay. A write through a view reaches the gradient, which Paddle gets wrong. "
+            "Where that write is part of a graph, an alias made by a function such as "
+            "`paddle.reshape` keeps the old values."
+        ),
+    },
+    {
+        "kind": "method",
+        "on": "Tensor",
+        "names": "__iter__",
+        "change": "A tensor is an `Iterable`.",
+        "native": "It iterates as before.",
+    },
+    {
+        "kind": "attribute",
+        "on": "Tensor",
+        "names": "T mT data grad",
+        "change": "They record their views.",
+        "native": "`grad` has `stop_gradient` set.",
+    },
+    {
+        "kind": "attribute",
+        "on": "pir.Value",
+        "names": "T mT",
+        "change": "They record their views.",
+        "native": "Unchanged.",
+    },
+    {
+        "kind": "backward",
+        "on": "Tensor",
+        "names": "backward",
+        "change": "It takes PyTorch's arguments.",
+        "native": "It raises for a scalar that needs no gradient.",
+    },
+    {
+        "kind": "reader",
+        "on": "Tensor",
+        "names": "item __bool__ __int__ __float__ __index__ __array__",
+        "change": "They raise for a `meta` tensor.",
+        "native": "Unchanged.",
+    },
+    {
+        "kind": "meta attribute",
+        "on": "Tensor",
+        "names": "device is_cuda",
+        "change": "They know the `meta` device.",
+        "native": "Unchanged.",
+    },
+    {
+        "kind": "deep copy",
+        "on": "Tensor",
+        "names": "__deepcopy__",
+        "change": "The copy of a `meta` tensor is one too.",
+        "native": "Unchanged.",
+    },
+    {
+        "kind": "ufunc",
+        "on": "Tensor",
+        "names": "__array_ufunc__",
+        "change": "NumPy's element-wise functions take a tensor, and return one.",
+        "native": "`np.exp(x)` works where it raised.",
+    },
+    {
+        "kind": "missing",
+        "on": "Tensor pir.Value",
+        "names": "",
+        "change": "PyTorch's methods and attributes that Paddle lacks are added.",
+        "native": "Unchanged.",
+    },
+    {
+        "kind": "dtype attribute",
+        "on": "dtype",
+        "names": "is_floating_point is_complex is_signed itemsize",
+        "change": "They are added.",
+        "native": "Unchanged.",
+    },
+    {
+        "kind": "dtype text",
+        "on": "dtype",
+        "names": "__str__ __repr__",
+        "change": "A dtype prints as `torch.float32`.",
+        "native": ("A file that imports Paddle, and nothing of the runtime, gets Paddle's text."),
+    },
+    {
+        "kind": "shared dtype",
+        "on": "pir.Value",
+        "names": "dtype",
+        "change": "It gives the same object each time.",
+        "native": "Unchanged.",
+    },
+    {
+        "kind": "kept beside",
+        "on": "pir.Value",
+        "names": "_alias",
+        "change": "It holds the record of a view.",
+        "native": "Unchanged.",
+    },
+    {
+        "kind": "callable size",
+        "on": "pir.Value",
+        "names": "size",
+        "change": "It can also be called.",
+        "native": "Unchanged.",
+    },
+]

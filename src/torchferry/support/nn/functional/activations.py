@@ -7,10 +7,9 @@ from typing import Any, Optional
 from ... import _backend as B
 from ..._core import draws, dtypes
 from ..._core.arguments import axis_of, count_of
-from ..._core.autocasting import autocasts
 from ..._core.kernels import kernel
+from ..._core.operations import operation
 from ..._core.promotion import cast, computed_in_float32
-from ..._core.results import operation
 from ..._ops import exponentials, pointwise
 from ..._ops.comparison import where
 from ..._ops.slicing import chunk
@@ -29,10 +28,12 @@ def _relu(x: B.Tensor) -> B.Tensor:
     return where(x <= 0, 0, x)
 
 
+@operation
 def relu(input: B.Tensor, inplace: bool = False) -> B.Tensor:
     return finish(input, _relu(input), inplace)
 
 
+@operation
 def threshold(input: B.Tensor, threshold: float, value: float, inplace: bool = False) -> B.Tensor:
     replacement = B.full((), value, B.dtype(input))
     return finish(input, B.where(input <= threshold, replacement, input), inplace)
@@ -44,6 +45,7 @@ def _hardtanh(x: B.Tensor, low: float, high: float) -> B.Tensor:
     return B.where(x <= floor, floor, B.where(x >= ceiling, ceiling, x))
 
 
+@operation
 def hardtanh(
     input: B.Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False
 ) -> B.Tensor:
@@ -52,6 +54,7 @@ def hardtanh(
     return finish(input, _hardtanh(input, min_val, max_val), inplace)
 
 
+@operation
 def relu6(input: B.Tensor, inplace: bool = False) -> B.Tensor:
     return finish(input, _hardtanh(input, 0.0, 6.0), inplace)
 
@@ -61,11 +64,12 @@ def _leaky_relu(x: B.Tensor, slope: float) -> B.Tensor:
     return where(require_floating(x, "leaky_relu") > 0, x, x * slope)
 
 
+@operation
 def leaky_relu(input: B.Tensor, negative_slope: float = 0.01, inplace: bool = False) -> B.Tensor:
     return finish(input, _leaky_relu(input, float(negative_slope)), inplace)
 
 
-@autocasts
+@operation(autocast="lower")
 def prelu(input: B.Tensor, weight: B.Tensor) -> B.Tensor:
     count, channels = count_of(weight), B.shape(input)[1] if B.ndim(input) > 1 else 1
     if count != 1 and count != channels:
@@ -74,6 +78,7 @@ def prelu(input: B.Tensor, weight: B.Tensor) -> B.Tensor:
     return where(input > 0, input, input * slope)
 
 
+@operation
 def rrelu(
     input: B.Tensor,
     lower: float = 1.0 / 8,
@@ -97,14 +102,17 @@ def _elu(x: B.Tensor, alpha: float) -> B.Tensor:
     return where(positive, x, exponentials.expm1(where(positive, 0, x)) * alpha)
 
 
+@operation
 def elu(input: B.Tensor, alpha: float = 1.0, inplace: bool = False) -> B.Tensor:
     return finish(input, _elu(input, float(alpha)), inplace)
 
 
+@operation
 def selu(input: B.Tensor, inplace: bool = False) -> B.Tensor:
     return finish(input, _elu(input, _SELU_ALPHA) * _SELU_SCALE, inplace)
 
 
+@operation
 def celu(input: B.Tensor, alpha: float = 1.0, inplace: bool = False) -> B.Tensor:
     if alpha == 0:
         raise RuntimeError("ZeroDivisionError: alpha cannot be 0 for CELU")
@@ -135,6 +143,7 @@ def _silu(x: B.Tensor) -> B.Tensor:
     return x * pointwise.sigmoid(require_floating(x, "silu"))
 
 
+@operation
 def silu(input: B.Tensor, inplace: bool = False) -> B.Tensor:
     return finish(input, _silu(input), inplace)
 
@@ -146,11 +155,12 @@ def _softplus(x: B.Tensor, beta: float, limit: float) -> B.Tensor:
     return where(is_linear, x, exponentials.log1p(B.exp(where(is_linear, 0, scaled))) / beta)
 
 
-@operation
+@operation(autocast="float32 on cuda")
 def softplus(input: B.Tensor, beta: float = 1.0, threshold: float = 20.0) -> B.Tensor:
     return _softplus(input, float(beta), float(threshold))
 
 
+@operation
 def mish(input: B.Tensor, inplace: bool = False) -> B.Tensor:
     return finish(input, input * B.tanh(_softplus(input, 1.0, 30.0)), inplace)
 
@@ -173,6 +183,7 @@ def _hardsigmoid(x: B.Tensor) -> B.Tensor:
     return _hardtanh(require_floating(x, "hardsigmoid") + 3, 0.0, 6.0) / 6
 
 
+@operation
 def hardsigmoid(input: B.Tensor, inplace: bool = False) -> B.Tensor:
     return finish(input, _hardsigmoid(input), inplace)
 
@@ -183,6 +194,7 @@ def _hardswish(x: B.Tensor) -> B.Tensor:
     return x * _hardsigmoid(x)
 
 
+@operation
 def hardswish(input: B.Tensor, inplace: bool = False) -> B.Tensor:
     return finish(input, _hardswish(input), inplace)
 
@@ -200,22 +212,27 @@ def softshrink(input: B.Tensor, lambd: float = 0.5) -> B.Tensor:
     return where(B.absolute(input) <= lambd, 0, shrunk)
 
 
+@operation
 def tanhshrink(input: B.Tensor) -> B.Tensor:
     return input - pointwise.tanh(input)
 
 
+@operation
 def softsign(input: B.Tensor) -> B.Tensor:
     return input / (pointwise.abs(input) + 1)
 
 
+@operation
 def tanh(input: B.Tensor) -> B.Tensor:
     return pointwise.tanh(input)
 
 
+@operation
 def sigmoid(input: B.Tensor) -> B.Tensor:
     return pointwise.sigmoid(input)
 
 
+@operation
 def glu(input: B.Tensor, dim: int = -1) -> B.Tensor:
     if not B.ndim(input) or B.shape(input)[axis_of(dim, B.ndim(input))] % 2:
         raise RuntimeError(f"glu halves dimension {dim}, but the size is {list(B.shape(input))}")
@@ -232,27 +249,28 @@ def _chosen_dim(api: str, x: B.Tensor, dim: Optional[int], stacklevel: int) -> i
     return 0 if B.ndim(x) in (0, 1, 3) else 1
 
 
-@autocasts
+@operation(autocast="float32 on cuda")
 def softmax(
     input: B.Tensor, dim: Optional[int] = None, _stacklevel: int = 3, dtype: Any = None
 ) -> B.Tensor:
     return _softmax(input, _chosen_dim("softmax", input, dim, _stacklevel), dtype=dtype)
 
 
-@autocasts
+@operation(autocast="float32 on cuda")
 def softmin(
     input: B.Tensor, dim: Optional[int] = None, _stacklevel: int = 3, dtype: Any = None
 ) -> B.Tensor:
     return _softmax(-input, _chosen_dim("softmin", input, dim, _stacklevel), dtype=dtype)
 
 
-@autocasts
+@operation(autocast="float32 on cuda")
 def log_softmax(
     input: B.Tensor, dim: Optional[int] = None, _stacklevel: int = 3, dtype: Any = None
 ) -> B.Tensor:
     return _log_softmax(input, _chosen_dim("log_softmax", input, dim, _stacklevel), dtype=dtype)
 
 
+@operation(composite=True)
 def gumbel_softmax(
     logits: B.Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1
 ) -> B.Tensor:
@@ -276,11 +294,11 @@ def _in_place(function: Any) -> Any:
     return run
 
 
-relu_ = _in_place(relu)
-threshold_ = _in_place(threshold)
-hardtanh_ = _in_place(hardtanh)
-leaky_relu_ = _in_place(leaky_relu)
-rrelu_ = _in_place(rrelu)
-elu_ = _in_place(elu)
-selu_ = _in_place(selu)
-celu_ = _in_place(celu)
+relu_ = operation(_in_place(relu), writes=True)
+threshold_ = operation(_in_place(threshold), writes=True)
+hardtanh_ = operation(_in_place(hardtanh), writes=True)
+leaky_relu_ = operation(_in_place(leaky_relu), writes=True)
+rrelu_ = operation(_in_place(rrelu), writes=True)
+elu_ = operation(_in_place(elu), writes=True)
+selu_ = operation(_in_place(selu), writes=True)
+celu_ = operation(_in_place(celu), writes=True)

@@ -7,8 +7,8 @@ import numpy as np
 from ... import _backend as B
 from ..._core import draws, dtypes
 from ..._core.arguments import product
-from ..._core.autocasting import autocasts
 from ..._core.kernels import kernel
+from ..._core.operations import operation
 from ..._core.promotion import cast, computed_in_float32
 from ..._ops import gathering, reductions
 from ..._ops.comparison import where
@@ -65,9 +65,9 @@ def _adaptive_average_over(rank: int) -> Callable[..., B.Tensor]:
     return adaptive_avg_pool
 
 
-adaptive_avg_pool1d = autocasts(_adaptive_average_over(1), "adaptive_avg_pool1d")
-adaptive_avg_pool2d = autocasts(_adaptive_average_over(2), "adaptive_avg_pool2d")
-adaptive_avg_pool3d = autocasts(_adaptive_average_over(3), "adaptive_avg_pool3d")
+adaptive_avg_pool1d = operation(_adaptive_average_over(1))
+adaptive_avg_pool2d = operation(_adaptive_average_over(2))
+adaptive_avg_pool3d = operation(_adaptive_average_over(3), autocast="float32 on cpu")
 
 
 @kernel
@@ -89,12 +89,12 @@ def _adaptive_max_over(rank: int, always_indices: bool = False) -> Callable[...,
     return adaptive_max_pool
 
 
-adaptive_max_pool1d = _adaptive_max_over(1)
-adaptive_max_pool2d = _adaptive_max_over(2)
-adaptive_max_pool3d = autocasts(_adaptive_max_over(3), "adaptive_max_pool3d")
-adaptive_max_pool1d_with_indices = _adaptive_max_over(1, True)
-adaptive_max_pool2d_with_indices = _adaptive_max_over(2, True)
-adaptive_max_pool3d_with_indices = _adaptive_max_over(3, True)
+adaptive_max_pool1d = operation(_adaptive_max_over(1))
+adaptive_max_pool2d = operation(_adaptive_max_over(2))
+adaptive_max_pool3d = operation(_adaptive_max_over(3), autocast="float32 on cpu")
+adaptive_max_pool1d_with_indices = operation(_adaptive_max_over(1, True))
+adaptive_max_pool2d_with_indices = operation(_adaptive_max_over(2, True))
+adaptive_max_pool3d_with_indices = operation(_adaptive_max_over(3, True))
 
 
 def _random_starts(sample: B.Tensor, size: int, width: int, count: int) -> B.Tensor:
@@ -154,7 +154,7 @@ def _fractional_over(rank: int, always_indices: bool = False) -> Callable[..., A
     return fractional_max_pool
 
 
-fractional_max_pool2d = autocasts(_fractional_over(2), "fractional_max_pool2d")
-fractional_max_pool3d = autocasts(_fractional_over(3), "fractional_max_pool3d")
-fractional_max_pool2d_with_indices = _fractional_over(2, True)
-fractional_max_pool3d_with_indices = _fractional_over(3, True)
+fractional_max_pool2d = operation(_fractional_over(2), autocast="float32 on cpu")
+fractional_max_pool3d = operation(_fractional_over(3), autocast="float32 on cpu")
+fractional_max_pool2d_with_indices = operation(_fractional_over(2, True))
+fractional_max_pool3d_with_indices = operation(_fractional_over(3, True))

@@ -5,8 +5,8 @@ from typing import Any, Optional, Tuple
 
 from ... import _backend as B
 from ..._core import dtypes
-from ..._core.autocasting import autocasts
 from ..._core.kernels import kernel
+from ..._core.operations import operation
 from ..._core.promotion import cast, computed_in_float32
 from ..._ops import reductions
 from ..._ops.comparison import where
@@ -64,7 +64,7 @@ def _shared_heads(x: B.Tensor, heads: int) -> B.Tensor:
     return x if own == heads else B.take(x, B.ndim(x) - 3, B.arange(heads) // (heads // own))
 
 
-@autocasts
+@operation(autocast="lower")
 def scaled_dot_product_attention(
     query: B.Tensor,
     key: B.Tensor,
@@ -193,6 +193,7 @@ def _multi_head_attention(
     return linear(B.reshape(output, (*B.shape(query)[:-1], width)), *out_projection), weights
 
 
+@operation(composite=True)
 def multi_head_attention_forward(
     query: B.Tensor,
     key: B.Tensor,

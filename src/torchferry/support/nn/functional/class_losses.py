@@ -5,7 +5,7 @@ from typing import Any, Optional, Tuple
 from ... import _backend as B
 from ..._core import dtypes
 from ..._core.arguments import product
-from ..._core.autocasting import autocasts
+from ..._core.operations import operation
 from ..._core.promotion import cast
 from ..._ops import gathering, reductions
 from ..._ops.comparison import where
@@ -68,7 +68,7 @@ def _negative_log_likelihood(
     return reductions.sum(loss) / total
 
 
-@autocasts
+@operation(autocast="float32")
 def nll_loss(
     input: B.Tensor,
     target: B.Tensor,
@@ -82,7 +82,7 @@ def nll_loss(
     return _negative_log_likelihood(input, target, weight, ignore_index, reduction)
 
 
-@autocasts
+@operation(autocast="float32")
 def cross_entropy(
     input: B.Tensor,
     target: B.Tensor,
@@ -112,6 +112,7 @@ def cross_entropy(
     return _reduced(-reductions.sum(scores * target, axis), reduction)
 
 
+@operation(composite=True)
 def linear_cross_entropy(
     input: B.Tensor,
     linear_weight: B.Tensor,
@@ -144,7 +145,7 @@ def _as_samples(x: B.Tensor) -> B.Tensor:
     return B.reshape(x, (product(shape[:-1]), product(shape[-1:])))
 
 
-@autocasts
+@operation(autocast="float32")
 def multi_margin_loss(
     input: B.Tensor,
     target: B.Tensor,
@@ -166,7 +167,7 @@ def multi_margin_loss(
     return _reduced(B.reshape(loss, B.shape(target)), _chosen(size_average, reduce, reduction))
 
 
-@autocasts
+@operation(autocast="float32")
 def multilabel_margin_loss(
     input: B.Tensor,
     target: B.Tensor,

@@ -4,8 +4,8 @@ from typing import Any, Callable, Optional, Tuple
 
 from ... import _backend as B
 from ..._core.arguments import product
-from ..._core.autocasting import autocasts
 from ..._core.kernels import kernel
+from ..._core.operations import operation
 from ..._core.promotion import computed_in_float32
 from ._shared import per_axis, per_channel, swap, with_batch, without_batch
 from ._windows import Window, add_windows, read_windows, window_of
@@ -117,7 +117,6 @@ def _convolution_over(rank: int) -> Callable[..., B.Tensor]:
         window.counts(B.shape(x)[2:])
         return without_batch(_biased(_convolve(x, weight, window, groups), bias), added)
 
-    convolution.__name__ = convolution.__qualname__ = api
     return convolution
 
 
@@ -146,19 +145,18 @@ def _transposed_over(rank: int) -> Callable[..., B.Tensor]:
         result = _convolve_transposed(x, weight, window, groups, extra)
         return without_batch(_biased(result, bias), added)
 
-    transposed.__name__ = transposed.__qualname__ = api
     return transposed
 
 
-conv1d = autocasts(_convolution_over(1))
-conv2d = autocasts(_convolution_over(2))
-conv3d = autocasts(_convolution_over(3))
-conv_transpose1d = autocasts(_transposed_over(1))
-conv_transpose2d = autocasts(_transposed_over(2))
-conv_transpose3d = autocasts(_transposed_over(3))
+conv1d = operation(_convolution_over(1), autocast="lower")
+conv2d = operation(_convolution_over(2), autocast="lower")
+conv3d = operation(_convolution_over(3), autocast="lower")
+conv_transpose1d = operation(_transposed_over(1), autocast="lower")
+conv_transpose2d = operation(_transposed_over(2), autocast="lower")
+conv_transpose3d = operation(_transposed_over(3), autocast="lower")
 
 
-@autocasts
+@operation(autocast="lower")
 def conv_tbc(input: B.Tensor, weight: B.Tensor, bias: B.Tensor, pad: int = 0) -> B.Tensor:
     result = conv1d(B.permute(input, (1, 2, 0)), B.permute(weight, (2, 1, 0)), bias, 1, pad)
     return B.compact(B.permute(result, (2, 0, 1)))

@@ -8,7 +8,7 @@ import numpy as np
 from ... import _backend as B
 from ..._core import dtypes
 from ..._core.arguments import count_of, is_tensor
-from ..._core.autocasting import autocasts
+from ..._core.operations import operation
 from ..._core.promotion import cast
 from ..._ops import gathering, reductions
 from ..._ops.comparison import where
@@ -74,7 +74,7 @@ def _log_likelihood(
     return _log_sum(last[:, 0], last[:, 1])
 
 
-@autocasts
+@operation(autocast="float32 on cpu")
 def ctc_loss(
     log_probs: B.Tensor,
     targets: B.Tensor,

@@ -4,9 +4,8 @@ from typing import Optional
 
 from ... import _backend as B
 from ..._core.arguments import product
-from ..._core.autocasting import autocasts
 from ..._core.kernels import kernel
-from ..._core.results import operation
+from ..._core.operations import operation
 
 
 @kernel
@@ -20,12 +19,12 @@ def _linear(x: B.Tensor, weight: B.Tensor, bias: Optional[B.Tensor]) -> B.Tensor
     return result if bias is None else result + bias
 
 
-@operation
+@operation(autocast="lower")
 def linear(input: B.Tensor, weight: B.Tensor, bias: Optional[B.Tensor] = None) -> B.Tensor:
     return _linear(input, weight, bias)
 
 
-@autocasts
+@operation(autocast="widest on cuda")
 def bilinear(
     input1: B.Tensor, input2: B.Tensor, weight: B.Tensor, bias: Optional[B.Tensor] = None
 ) -> B.Tensor:

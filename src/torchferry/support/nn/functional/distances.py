@@ -6,20 +6,19 @@ import numpy as np
 
 from ... import _backend as B
 from ..._core.arguments import broadcast, broadcast_shape
-from ..._core.autocasting import autocasts
+from ..._core.operations import operation
 from ..._core.promotion import promote
-from ..._core.results import operation
 from ..._ops import reductions
 from ..._ops.norms import _vector_norm
 from ._shared import at_least, table, with_value
 
 
-@operation
+@operation(autocast="float32 on cuda")
 def normalize(input: B.Tensor, p: float = 2.0, dim: Any = 1, eps: float = 1e-12) -> B.Tensor:
     return input / at_least(_vector_norm(input, 2 if p == "fro" else p, dim, True), eps)
 
 
-@autocasts
+@operation(autocast="float32 on cuda")
 def cosine_similarity(x1: B.Tensor, x2: B.Tensor, dim: int = 1, eps: float = 1e-8) -> B.Tensor:
     shape = broadcast_shape(B.shape(x1), B.shape(x2))
 
@@ -32,13 +31,14 @@ def cosine_similarity(x1: B.Tensor, x2: B.Tensor, dim: int = 1, eps: float = 1e-
     return reductions.sum(first * second, dim)
 
 
+@operation
 def pairwise_distance(
     x1: B.Tensor, x2: B.Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False
 ) -> B.Tensor:
     return _vector_norm(x1 - x2 + float(eps), p, -1, keepdim)
 
 
-@autocasts
+@operation(autocast="float32 on cuda")
 def pdist(input: B.Tensor, p: float = 2) -> B.Tensor:
     if B.ndim(input) != 2 or p < 0:
         raise RuntimeError("pdist only supports 2D tensors and non-negative p values")

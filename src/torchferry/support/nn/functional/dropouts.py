@@ -6,6 +6,7 @@ from typing import Sequence
 from ... import _backend as B
 from ..._core import draws
 from ..._core.kernels import kernel
+from ..._core.operations import operation
 from ._shared import finish
 
 _SELU_SATURATION = 1.7580993408473766
@@ -27,6 +28,7 @@ def _drop_elements(x: B.Tensor, p: float) -> B.Tensor:
     return _masked(x, p, B.shape(x))
 
 
+@operation
 def dropout(
     input: B.Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
 ) -> B.Tensor:
@@ -49,6 +51,7 @@ def _drop_channels(x: B.Tensor, p: float, training: bool, inplace: bool, leading
     return finish(x, _masked(x, p, _mask_shape(x, leading)), inplace)
 
 
+@operation
 def dropout1d(
     input: B.Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
 ) -> B.Tensor:
@@ -57,6 +60,7 @@ def dropout1d(
     return _drop_channels(input, p, training, inplace, B.ndim(input) - 1)
 
 
+@operation
 def dropout2d(
     input: B.Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
 ) -> B.Tensor:
@@ -65,6 +69,7 @@ def dropout2d(
     return _drop_channels(input, p, training, inplace, 2)
 
 
+@operation
 def dropout3d(
     input: B.Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
 ) -> B.Tensor:
@@ -80,6 +85,7 @@ def _saturated(x: B.Tensor, p: float, shape: Sequence[int]) -> B.Tensor:
     return x * (kept * scale) + (kept + (p - 1)) * (_SELU_SATURATION * scale)
 
 
+@operation
 def alpha_dropout(
     input: B.Tensor, p: float = 0.5, training: bool = False, inplace: bool = False
 ) -> B.Tensor:
@@ -88,6 +94,7 @@ def alpha_dropout(
     return finish(input, _saturated(input, p, B.shape(input)), inplace)
 
 
+@operation
 def feature_alpha_dropout(
     input: B.Tensor, p: float = 0.5, training: bool = False, inplace: bool = False
 ) -> B.Tensor:

@@ -5,6 +5,7 @@ from typing import Optional, Tuple
 from ... import _backend as B
 from ..._core import dtypes, views
 from ..._core.arguments import count_of
+from ..._core.operations import operation
 from ..._core.promotion import cast
 from ..._ops.comparison import where
 from ..._ops.norms import _vector_norm
@@ -35,6 +36,7 @@ def _padding_row(padding_idx: int, weight: B.Tensor) -> int:
     return padding_idx % count
 
 
+@operation
 def embedding(
     input: B.Tensor,
     weight: B.Tensor,
@@ -99,6 +101,7 @@ def _largest_by_bag(rows: B.Tensor, bags: B.Tensor, count: int) -> B.Tensor:
     return where(filled[:, None], rows[winners, columns], 0)
 
 
+@operation
 def embedding_bag(
     input: B.Tensor,
     weight: B.Tensor,
@@ -136,6 +139,7 @@ def embedding_bag(
     return totals / cast(at_least(sizes[:count], 1), B.dtype(totals))
 
 
+@operation
 def one_hot(input: B.Tensor, num_classes: int = -1) -> B.Tensor:
     if B.dtype(input) is not dtypes.int64:
         raise RuntimeError("one_hot is only applicable to index tensor of type LongTensor.")

@@ -8,8 +8,8 @@ import numpy as np
 from ... import _backend as B
 from ..._core import dtypes
 from ..._core.arguments import product, sizes_of
-from ..._core.autocasting import autocasts
 from ..._core.kernels import kernel
+from ..._core.operations import operation
 from ..._core.promotion import computed_in_float32
 from ..._ops import pointwise
 from ..._ops.comparison import where
@@ -77,7 +77,7 @@ def _sample_grid(x: B.Tensor, grid: B.Tensor, mode: str, padding: str, corners: 
     return B.reshape(B.compact(total), (batch, channels, *counts))
 
 
-@autocasts
+@operation(autocast="float32")
 def grid_sample(
     input: B.Tensor,
     grid: B.Tensor,
@@ -100,6 +100,7 @@ def grid_sample(
     return _sample_grid(input, grid, mode, padding_mode, bool(align_corners))
 
 
+@operation
 def affine_grid(
     theta: B.Tensor, size: Sequence[int], align_corners: Optional[bool] = None
 ) -> B.Tensor:

@@ -6,7 +6,7 @@ from typing import Any, Callable, Optional
 
 from ... import _backend as B
 from ..._core.arguments import broadcast_shape, is_tensor
-from ..._core.autocasting import autocasts
+from ..._core.operations import operation
 from ..._core.promotion import cast
 from ..._ops import exponentials, pointwise, reductions
 from ..._ops.comparison import where
@@ -45,7 +45,7 @@ def _weighted(loss: B.Tensor, weight: _Weight, reduction: str, by_weight: bool) 
     return _reduced(loss * weight, reduction)
 
 
-@autocasts
+@operation(autocast="float32")
 def mse_loss(
     input: B.Tensor,
     target: B.Tensor,
@@ -58,7 +58,7 @@ def mse_loss(
     return _weighted(error * error, weight, _chosen(size_average, reduce, reduction), True)
 
 
-@autocasts
+@operation(autocast="float32")
 def l1_loss(
     input: B.Tensor,
     target: B.Tensor,
@@ -76,7 +76,7 @@ def _huber(error: B.Tensor, delta: float) -> B.Tensor:
     return where(size < delta, error * error * 0.5, (size - 0.5 * delta) * delta)
 
 
-@autocasts
+@operation(autocast="float32")
 def smooth_l1_loss(
     input: B.Tensor,
     target: B.Tensor,
@@ -92,7 +92,7 @@ def smooth_l1_loss(
     return _reduced(loss, _chosen(size_average, reduce, reduction))
 
 
-@autocasts
+@operation(autocast="float32")
 def huber_loss(
     input: B.Tensor,
     target: B.Tensor,
@@ -113,7 +113,7 @@ def _check_same_size(x: B.Tensor, target: B.Tensor) -> None:
         )
 
 
-@autocasts
+@operation(autocast="float32 on cpu")
 def binary_cross_entropy(
     input: B.Tensor,
     target: B.Tensor,
@@ -138,7 +138,7 @@ def binary_cross_entropy(
     return _reduced(loss, _chosen(size_average, reduce, reduction))
 
 
-@autocasts
+@operation(autocast="float32")
 def binary_cross_entropy_with_logits(
     input: B.Tensor,
     target: B.Tensor,
@@ -157,7 +157,7 @@ def binary_cross_entropy_with_logits(
     return _reduced(loss, _chosen(size_average, reduce, reduction))
 
 
-@autocasts
+@operation(autocast="float32")
 def kl_div(
     input: B.Tensor,
     target: B.Tensor,
@@ -177,7 +177,7 @@ def kl_div(
     return _reduced(loss, reduction)
 
 
-@autocasts
+@operation(autocast="float32")
 def poisson_nll_loss(
     input: B.Tensor,
     target: B.Tensor,
@@ -198,6 +198,7 @@ def poisson_nll_loss(
     return _reduced(loss, _chosen(size_average, reduce, reduction))
 
 
+@operation(composite=True)
 def gaussian_nll_loss(
     input: B.Tensor,
     target: B.Tensor,
@@ -222,7 +223,7 @@ def gaussian_nll_loss(
     return _reduced(loss + 0.5 * math.log(math.tau) if full else loss, reduction)
 
 
-@autocasts
+@operation(autocast="float32")
 def soft_margin_loss(
     input: B.Tensor,
     target: B.Tensor,
@@ -234,6 +235,7 @@ def soft_margin_loss(
     return _reduced(loss, _chosen(size_average, reduce, reduction))
 
 
+@operation(composite=True)
 def multilabel_soft_margin_loss(
     input: B.Tensor,
     target: B.Tensor,
@@ -247,7 +249,7 @@ def multilabel_soft_margin_loss(
     return _reduced(loss / B.shape(input)[-1], _chosen(size_average, reduce, reduction))
 
 
-@autocasts
+@operation(autocast="float32")
 def margin_ranking_loss(
     input1: B.Tensor,
     input2: B.Tensor,
@@ -263,7 +265,7 @@ def margin_ranking_loss(
     return _reduced(loss, _chosen(size_average, reduce, reduction))
 
 
-@autocasts
+@operation(autocast="float32")
 def hinge_embedding_loss(
     input: B.Tensor,
     target: B.Tensor,
@@ -276,7 +278,7 @@ def hinge_embedding_loss(
     return _reduced(loss, _chosen(size_average, reduce, reduction))
 
 
-@autocasts
+@operation(autocast="float32")
 def cosine_embedding_loss(
     input1: B.Tensor,
     input2: B.Tensor,
@@ -294,6 +296,7 @@ def cosine_embedding_loss(
     return _reduced(loss, _chosen(size_average, reduce, reduction))
 
 
+@operation(composite=True)
 def triplet_margin_with_distance_loss(
     anchor: B.Tensor,
     positive: B.Tensor,
@@ -315,7 +318,7 @@ def triplet_margin_with_distance_loss(
     return _reduced(at_least(margin + near - far, 0), reduction)
 
 
-@autocasts
+@operation(autocast="float32")
 def triplet_margin_loss(
     anchor: B.Tensor,
     positive: B.Tensor,

@@ -5,8 +5,8 @@ from typing import Any, Callable, Optional, Sequence, Tuple
 from ... import _backend as B
 from ..._core import dtypes, views
 from ..._core.arguments import count_of, product, sizes_of
-from ..._core.autocasting import autocasts
 from ..._core.kernels import kernel
+from ..._core.operations import operation
 from ..._core.promotion import cast, computed_in_float32, is_narrow_float
 from ..._ops import reductions
 from ..._ops.conversion import finfo
@@ -99,6 +99,7 @@ def _require_statistics(mean: _Optional, variance: _Optional) -> None:
         raise RuntimeError("running_mean and running_var must be defined in evaluation mode")
 
 
+@operation
 def batch_norm(
     input: B.Tensor,
     running_mean: _Optional,
@@ -135,6 +136,7 @@ def _instance_norm(x: B.Tensor, weight: _Optional, bias: _Optional, eps: float) 
     return _group_norm(x, B.shape(x)[1], weight, bias, eps)
 
 
+@operation
 def instance_norm(
     input: B.Tensor,
     running_mean: _Optional = None,
@@ -178,7 +180,7 @@ def _group_norm(
     return cast(_scaled_by_channel(result, weight, bias), B.dtype(x))
 
 
-@autocasts
+@operation(autocast="float32 on cuda")
 def group_norm(
     input: B.Tensor,
     num_groups: int,
@@ -220,7 +222,7 @@ def _layer_norm(
     return cast(result if bias is None else result + bias, B.dtype(x))
 
 
-@autocasts
+@operation(autocast="float32 on cuda")
 def layer_norm(
     input: B.Tensor,
     normalized_shape: Sequence[int],
@@ -232,7 +234,7 @@ def layer_norm(
     return _layer_norm(input, first, weight, bias, float(eps))
 
 
-@autocasts
+@operation(autocast="float32 on cuda")
 def rms_norm(
     input: B.Tensor,
     normalized_shape: Sequence[int],
@@ -254,6 +256,7 @@ def _local_response(x: B.Tensor, size: int, alpha: float, beta: float, k: float)
     return x / (total * (alpha / size) + k) ** beta
 
 
+@operation(composite=True)
 def local_response_norm(
     input: B.Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0
 ) -> B.Tensor:

@@ -8,6 +8,7 @@ from ... import _backend as B
 from ..._core.arguments import sizes_of
 from ..._core.autocasting import widened_on_cpu
 from ..._core.kernels import kernel
+from ..._core.operations import operation
 from ._shared import table
 
 _Margins = Sequence[Tuple[int, int]]  # Before and after, for every axis in order.
@@ -72,6 +73,7 @@ def _check_edges(shape: Sequence[int], margins: _Margins, padded: int, mode: str
                 )
 
 
+@operation
 def pad(
     input: B.Tensor, pad: Sequence[int], mode: str = "constant", value: Optional[float] = None
 ) -> B.Tensor:

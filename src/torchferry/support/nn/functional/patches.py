@@ -5,6 +5,7 @@ from typing import Any, Sequence
 from ... import _backend as B
 from ..._core.arguments import product
 from ..._core.kernels import kernel
+from ..._core.operations import operation
 from ._shared import per_axis, with_batch, without_batch
 from ._windows import Window, add_windows, read_windows, window_of
 
@@ -18,6 +19,7 @@ def _image_to_columns(x: B.Tensor, window: Window) -> B.Tensor:
     )
 
 
+@operation
 def unfold(
     input: B.Tensor, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1
 ) -> B.Tensor:
@@ -27,6 +29,7 @@ def unfold(
     return without_batch(_image_to_columns(x, window), added)
 
 
+@operation
 def fold(
     input: B.Tensor,
     output_size: Any,
@@ -55,6 +58,7 @@ def _regrouped(
     return B.reshape(B.clone(B.permute(B.reshape(x, split), order)), shape)
 
 
+@operation
 def pixel_shuffle(input: B.Tensor, upscale_factor: int) -> B.Tensor:
     shape, r = B.shape(input), int(upscale_factor)
     if len(shape) < 3 or r < 1 or shape[-3] % (r * r):
@@ -65,6 +69,7 @@ def pixel_shuffle(input: B.Tensor, upscale_factor: int) -> B.Tensor:
     return _regrouped(input, split, (0, 3, 1, 4, 2), (*leading, channels, height * r, width * r))
 
 
+@operation
 def pixel_unshuffle(input: B.Tensor, downscale_factor: int) -> B.Tensor:
     shape, r = B.shape(input), int(downscale_factor)
     if len(shape) < 3 or r < 1 or any(isinstance(n, int) and n % r for n in shape[-2:]):
@@ -75,6 +80,7 @@ def pixel_unshuffle(input: B.Tensor, downscale_factor: int) -> B.Tensor:
     return _regrouped(input, split, (0, 2, 4, 1, 3), (*leading, channels * r * r, height, width))
 
 
+@operation
 def channel_shuffle(input: B.Tensor, groups: int) -> B.Tensor:
     shape = B.shape(input)
     if len(shape) < 3 or groups < 1 or shape[1] % groups:

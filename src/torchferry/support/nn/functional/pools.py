@@ -9,10 +9,9 @@ import numpy as np
 from ... import _backend as B
 from ..._core import dtypes
 from ..._core.arguments import product, sizes_of
-from ..._core.autocasting import autocasts
 from ..._core.kernels import kernel
+from ..._core.operations import operation
 from ..._core.promotion import computed_in_float32
-from ..._core.results import operation
 from ..._ops import arithmetic, pointwise
 from ..._ops.comparison import where
 from ._shared import (
@@ -107,12 +106,12 @@ def _max_pool_over(rank: int, always_indices: bool = False) -> Callable[..., Any
     return max_pool
 
 
-max_pool1d = _max_pool_over(1)
-max_pool2d = _max_pool_over(2)
-max_pool3d = autocasts(_max_pool_over(3), "max_pool3d")
-max_pool1d_with_indices = _max_pool_over(1, True)
-max_pool2d_with_indices = _max_pool_over(2, True)
-max_pool3d_with_indices = _max_pool_over(3, True)
+max_pool1d = operation(_max_pool_over(1))
+max_pool2d = operation(_max_pool_over(2))
+max_pool3d = operation(_max_pool_over(3), autocast="float32 on cpu")
+max_pool1d_with_indices = operation(_max_pool_over(1, True))
+max_pool2d_with_indices = operation(_max_pool_over(2, True))
+max_pool3d_with_indices = operation(_max_pool_over(3, True))
 
 
 def _divided_sums(x: B.Tensor, tables: Sequence[np.ndarray], divisors: Any) -> B.Tensor:
@@ -160,13 +159,12 @@ def _average_pool_over(rank: int) -> Callable[..., B.Tensor]:
         )
         return without_batch(pooled, added)
 
-    avg_pool.__name__ = f"avg_pool{rank}d"
-    return operation(avg_pool)
+    return avg_pool
 
 
-avg_pool1d = _average_pool_over(1)
-avg_pool2d = _average_pool_over(2)
-avg_pool3d = _average_pool_over(3)
+avg_pool1d = operation(_average_pool_over(1))
+avg_pool2d = operation(_average_pool_over(2))
+avg_pool3d = operation(_average_pool_over(3), autocast="float32 on cpu")
 
 
 def _power_pool_over(rank: int) -> Callable[..., B.Tensor]:
@@ -194,9 +192,9 @@ def _power_pool_over(rank: int) -> Callable[..., B.Tensor]:
     return lp_pool
 
 
-lp_pool1d = _power_pool_over(1)
-lp_pool2d = _power_pool_over(2)
-lp_pool3d = _power_pool_over(3)
+lp_pool1d = operation(_power_pool_over(1), composite=True)
+lp_pool2d = operation(_power_pool_over(2), composite=True)
+lp_pool3d = operation(_power_pool_over(3), composite=True)
 
 
 def _unpooled_sizes(counts: Sequence[int], window: Window, asked: Any) -> List[int]:
@@ -241,6 +239,6 @@ def _unpool_over(rank: int) -> Callable[..., B.Tensor]:
     return max_unpool
 
 
-max_unpool1d = _unpool_over(1)
-max_unpool2d = autocasts(_unpool_over(2), "max_unpool2d")
-max_unpool3d = autocasts(_unpool_over(3), "max_unpool3d")
+max_unpool1d = operation(_unpool_over(1))
+max_unpool2d = operation(_unpool_over(2), autocast="float32 on cpu")
+max_unpool3d = operation(_unpool_over(3), autocast="float32 on cpu")

@@ -7,8 +7,8 @@ import numpy as np
 
 from ... import _backend as B
 from ..._core import dtypes
-from ..._core.autocasting import autocasts
 from ..._core.kernels import kernel
+from ..._core.operations import operation
 from ..._core.promotion import cast, computed_in_float32
 from ._shared import at_least, at_most, per_axis, require_floating, table
 from .adaptive_pools import _adaptive_average_pool
@@ -137,7 +137,7 @@ def _check_mode(mode: str, rank: int, align_corners: Optional[bool], antialias: 
         raise ValueError("Lanczos mode requires antialias=True and no align_corners")
 
 
-@autocasts
+@operation(autocast="float32 on cuda")
 def interpolate(
     input: B.Tensor,
     size: Any = None,

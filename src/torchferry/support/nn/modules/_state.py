@@ -4,9 +4,9 @@ from collections import OrderedDict
 from typing import Any, Callable, Dict, Iterator, List, Mapping, NamedTuple, Tuple
 
 from ... import _backend as B
-from ..._core import views
 from ..._core.arguments import is_tensor
 from ..._core.grad_mode import no_grad
+from ..._ops.conversion import detach
 from ..._tensor.writes import copy_
 from ..parameter import Parameter
 from ._hooks import RemovableHandle, add_hook
@@ -70,7 +70,7 @@ class State:
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
         for name, tensor in _stored_tensors(self):
-            destination[prefix + name] = tensor if keep_vars else views.detach(tensor)
+            destination[prefix + name] = tensor if keep_vars else detach(tensor)
         if _overrides(self, "get_extra_state"):
             destination[prefix + _EXTRA_STATE] = self.get_extra_state()
 

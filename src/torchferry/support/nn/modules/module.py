@@ -5,14 +5,16 @@ from collections import OrderedDict
 from typing import Any, Callable, Optional
 
 from ... import _backend as B
-from ..._core import devices, dtypes, views
-from ..._core.arguments import Sparse, is_tensor
+from ..._core import dtypes, meta, views
+from ..._core.arguments import is_tensor
 from ..._core.errors import refuse
 from ..._core.grad_mode import no_grad
-from ..._core.promotion import cast
+from ..._core.sparse_operands import Sparse
+from ..._ops.creation import empty_like
 from ..._tensor import conversions
 from ..._tensor.gradients import requires_grad_
 from ..._tensor.writes import zero_
+from ..parameter import Parameter
 from . import _hooks
 from ._hooks import Hooks, RemovableHandle
 from ._state import State, _IncompatibleKeys  # noqa: F401
@@ -192,16 +194,20 @@ class Module(Hooks, State, Tree, B.ModuleBase):
     def _apply(self, fn: Callable[[B.Tensor], B.Tensor], recurse: bool = True) -> Any:
         for child in self.children() if recurse else ():
             (child._apply if isinstance(child, Module) else Module._apply.__get__(child))(fn)
-        for parameter in self._parameters.values():
-            if parameter is not None:
-                _change_parameter(parameter, fn)
+        for name, parameter in list(self._parameters.items()):
+            changed = None if parameter is None else _changed_parameter(parameter, fn)
+            if changed is not parameter:
+                setattr(self, name, changed)
         for name, buffer in self._buffers.items():
             if buffer is not None:
                 self._buffers[name] = fn(buffer)
         return self
 
     def _cast_floats(self, dtype: B.DType) -> Any:
-        return self._apply(lambda x: cast(x, dtype) if dtypes.kind_of(x) == dtypes.FLOATING else x)
+        def convert(x: B.Tensor) -> B.Tensor:
+            return conversions.to(x, dtype) if dtypes.kind_of(x) == dtypes.FLOATING else x
+
+        return self._apply(convert)
 
     def to(
         self,
@@ -222,7 +228,7 @@ class Module(Hooks, State, Tree, B.ModuleBase):
         return self._apply(move)
 
     def to_empty(self, *, device: Any, recurse: bool = True) -> Any:
-        return self._apply(lambda x: devices.place(x, device), recurse)
+        return self._apply(lambda x: empty_like(x, device=device), recurse)
 
     def cpu(self) -> Any:
         return self._apply(conversions.cpu)
@@ -269,16 +275,19 @@ class Module(Hooks, State, Tree, B.ModuleBase):
         return repr(self)
 
 
-def _change_parameter(parameter: B.Tensor, change: Callable[[B.Tensor], B.Tensor]) -> None:
-    """The object stays, since optimizers and tied layers hold it."""
+def _changed_parameter(parameter: B.Tensor, change: Callable[[B.Tensor], B.Tensor]) -> B.Tensor:
+    """The object stays, since optimizers and tied layers hold it, unless `meta` is involved."""
     with no_grad():
         changed, grad = change(parameter), B.get_grad(parameter)
+        if meta.is_meta(changed) != meta.is_meta(parameter):
+            return Parameter(changed, B.requires_grad(parameter))
         if changed is not parameter:
             grad = None if grad is None else change(grad)
             B.set_grad(parameter, None)
             views.replace_data(parameter, changed)
             if grad is not None:
                 B.set_grad(parameter, grad)
+    return parameter
 
 
 _PYTORCHS_NAMES = {name for cls in (Module, Hooks, State, Tree) for name in vars(cls)}

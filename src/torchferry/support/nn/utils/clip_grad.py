@@ -8,7 +8,7 @@ from ..._core import dtypes, views
 from ..._core.arguments import is_tensor
 from ..._core.grad_mode import no_grad
 from ..._ops.joining import stack
-from ..._ops.norms import norm
+from ..._ops.norms import _vector_norm
 from ..._ops.pointwise import clamp
 
 
@@ -27,10 +27,10 @@ def get_total_norm(
     error_if_nonfinite: bool = False,
     foreach: Optional[bool] = None,
 ) -> B.Tensor:
-    norms = [norm(x, float(norm_type)) for x in _listed(tensors)]
+    norms = [_vector_norm(x, float(norm_type), None, False) for x in _listed(tensors)]
     if not norms:
         return B.full((), 0, dtypes.default())
-    total = norm(stack(norms), float(norm_type))
+    total = _vector_norm(stack(norms), float(norm_type), None, False)
     if error_if_nonfinite and not math.isfinite(B.to_numpy(total).item()):
         raise RuntimeError(
             f"The total norm of order {float(norm_type)} for gradients from `parameters` is "

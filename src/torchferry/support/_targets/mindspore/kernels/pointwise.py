@@ -4,12 +4,15 @@ from typing import Any, Callable
 
 import mindspore as ms
 
-from ..arithmetic import binary, rough
+from ..arithmetic import add, binary, divide, multiply, rough, subtract
 from ..coverage import FLOATS
 from ..launching import op
 from ..tensors import dtype, full
 from ._guards import in_float32, without_nan
 from ._second_order import differentiable_twice
+
+_float32 = ms.float32
+_PRIMITIVES = {"add": add, "sub": subtract, "mul": multiply, "truediv": divide}
 
 
 def _plain(name: str) -> Callable[..., Any]:
@@ -61,3 +64,22 @@ def leaky_relu(x: Any, slope: float) -> Any:
 @in_float32
 def gelu(x: Any, use_tanh: bool) -> Any:
     return op("GeLU")(x) if use_tanh else NotImplemented
+
+
+def plain_operator(name: str) -> Any:
+    """Between float32 tensors, or with a number, there is nothing to promote."""
+    reflected = name not in _PRIMITIVES
+    primitive = _PRIMITIVES.get(name[reflected:])
+    if primitive is None:
+        return NotImplemented
+
+    def apply(x: Any, y: Any) -> Any:
+        if dtype(x) is not _float32:
+            return NotImplemented
+        if type(y) in (float, int):
+            y = full((), y, _float32)
+        elif not isinstance(y, ms.Tensor) or dtype(y) is not _float32:
+            return NotImplemented
+        return primitive(y, x) if reflected else primitive(x, y)
+
+    return apply

@@ -10,6 +10,7 @@ from ..coverage import any_dtype
 from ..second_order import from_complex_step
 from ..tensors import compact, full
 
+_Tensor, _float32 = paddle.Tensor, paddle.float32
 _FLOATS = (paddle.float32, paddle.float64)
 
 
@@ -80,3 +81,18 @@ def pairs_to_complex(pairs: Any) -> Any:
 
 def complex_to_pairs(x: Any) -> Any:
     return from_complex_step(C.as_real(compact(x)))
+
+
+def plain_operator(name: str) -> Any:
+    """Paddle's own, which is exact between float32 tensors or with a number."""
+    if name not in ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "rtruediv"):
+        return NotImplemented
+    native = getattr(_Tensor, f"__{name}__")  # Asked for before it is patched.
+
+    def apply(x: Any, y: Any) -> Any:
+        is_plain = type(y) in (float, int) or (isinstance(y, _Tensor) and y.dtype is _float32)
+        if is_plain and isinstance(x, _Tensor) and x.dtype is _float32:
+            return native(x, y)
+        return NotImplemented
+
+    return apply

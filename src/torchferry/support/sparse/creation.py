@@ -3,9 +3,12 @@
 from typing import Any, Optional
 
 from .._core.errors import refuse
-from .creation import as_tensor
+from .._core.operations import operation
+from .._ops.creation import as_tensor
+from .coordinates import from_parts
 
 
+@operation(factory=True)
 def sparse_coo_tensor(
     indices: Any,
     values: Any,
@@ -18,8 +21,6 @@ def sparse_coo_tensor(
     is_coalesced: Optional[bool] = None,
 ) -> Any:
     """The indices are always checked."""
-    from ..sparse.coordinates import from_parts
-
     if requires_grad:
         refuse("a sparse leaf", "gradients are dense. Build it from values that require one.")
     return from_parts(indices, as_tensor(values, dtype, device), size, bool(is_coalesced))

@@ -3,30 +3,31 @@
 from typing import Any, Callable
 
 from .. import _backend as B
-from .._tensor import table
-from . import (
+from .._core.operations import operation, overwriting
+from .._ops import (
     arithmetic,
     bessel,
     complexes,
     discrete,
     exponentials,
     gaussian,
-    layers,
     pointwise,
     products,
     trigonometry,
 )
+from .._tensor import gradients, shapes, writes
+from . import layers
 
 
 def _as_function(method: Callable[..., Any]) -> Callable[..., Any]:
     def function(input: B.Tensor, *args: Any, **kwargs: Any) -> B.Tensor:
         return method(input, *args, **kwargs)
 
-    return function
+    return operation(function, composite=True)
 
 
 def _in_place(function: Callable[..., Any]) -> Callable[..., Any]:
-    return _as_function(table.in_place(function))
+    return operation(overwriting(function), writes=True)
 
 
 abs_ = _in_place(pointwise.abs)
@@ -93,9 +94,9 @@ threshold_ = _in_place(layers.threshold)
 trunc_ = _in_place(pointwise.trunc)
 xlogy_ = _in_place(exponentials.xlogy)
 
-as_strided_ = _as_function(table.deferred("as_strided_"))
-detach_ = _as_function(table.deferred("detach_"))
-fill_ = _as_function(table.deferred("fill_"))
-index_put_ = _as_function(table.deferred("index_put_"))
-resize_as_ = _as_function(table.deferred("resize_as_"))
-zero_ = _as_function(table.deferred("zero_"))
+as_strided_ = _as_function(shapes.as_strided_)
+detach_ = _as_function(gradients.detach_)
+fill_ = _as_function(writes.fill_)
+index_put_ = _as_function(writes.index_put_)
+resize_as_ = _as_function(shapes.resize_as_)
+zero_ = _as_function(writes.zero_)

@@ -5,17 +5,16 @@ from typing import Any, Callable, Dict, Iterator, Sequence, Tuple
 from .. import _backend as B
 from .._core import views
 from .._core.arguments import axis_of, is_tensor, product
-from .._core.results import operation
-from .._tensor.table import function_named
-from .joining import cat
-from .norms import _vector_norm
-from .reductions import amax
+from .._core.operations import methods, operation
+from .._ops.joining import cat
+from .._ops.norms import _vector_norm
+from .._ops.reductions import amax
 
 _Tensors = Sequence[B.Tensor]
 
 
 def _named(name: str) -> Callable[..., Any]:
-    return lambda *args, **kwargs: function_named(name)(*args, **kwargs)  # type: ignore[misc]
+    return lambda *args, **kwargs: methods[name](*args, **kwargs)
 
 
 def _fused(name: str) -> Callable[..., Any]:

@@ -1,0 +1,137 @@
+"""Applies a target's table of patches, `native.py`. Its `patches.py` says how to make each."""
+
+from typing import Any, Callable, Dict, Iterable, Mapping, Optional, Sequence
+
+from .._backend import NATIVE_CALLERS
+from .._callers import is_called_by_native_code, is_called_from
+from .._core import dtypes, meta
+from .._core.operations import methods
+from .attributes import PROPERTIES
+from .table import REFUSALS
+
+# Takes a tensor, and the arguments after it. Says whether the call is in the target's spelling.
+Spelling = Callable[[Any, Sequence[Any], Dict[str, Any]], Any]
+# Takes a name and what its owner has under it, if anything. Returns what it is to have instead.
+Maker = Callable[[str, Any], Any]
+
+
+def apply_patches(
+    table: Iterable[Mapping[str, str]], owners: Mapping[str, Any], makers: Mapping[str, Maker]
+) -> None:
+    for row in table:
+        for owner in (owners[name] for name in row["on"].split()):
+            if row["kind"] == "missing":
+                _add_missing(owner)
+            for name in row["names"].split():
+                setattr(owner, name, makers[row["kind"]](name, getattr(owner, name, None)))
+
+
+def _add_missing(cls: type) -> None:
+    present = set(dir(cls))
+    for name, value in {**REFUSALS, **methods, **PROPERTIES, "_alias": None}.items():
+        if name not in present and not name.endswith("__"):
+            setattr(cls, name, value)
+
+
+def served(name: str, native: Any, spelling: Optional[Spelling] = None) -> Callable[..., Any]:
+    """PyTorch's method, unless the target is calling or the arguments are in its spelling."""
+    ours = methods[name]
+    if native is None:
+        return ours
+
+    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if (
+            is_called_from(NATIVE_CALLERS)
+            or (kwargs and _has_foreign_keyword(ours, kwargs))
+            or (spelling is not None and spelling(self, args, kwargs))
+        ):
+            return native(self, *args, **kwargs)
+        return ours(self, *args, **kwargs)
+
+    method.__name__ = name
+    return method
+
+
+def _has_foreign_keyword(ours: Any, kwargs: Dict[str, Any]) -> bool:
+    return isinstance(kwargs.get("dtype"), str) or not all(map(ours.takes, kwargs))
+
+
+def steps_backwards(x: Any, args: Sequence[Any], kwargs: Dict[str, Any]) -> bool:
+    """`x[::-1]`, which both targets take, and PyTorch does not."""
+    for item in args[0] if type(args[0]) is tuple else args[:1]:
+        if type(item) is slice and type(item.step) is int and item.step < 0:
+            return True
+    return False
+
+
+def of_integers(x: Any, args: Sequence[Any], kwargs: Dict[str, Any]) -> bool:
+    """A mean of integers, likewise."""
+    return dtypes.kind_of(x) < dtypes.FLOATING and "dtype" not in kwargs
+
+
+def served_operator(name: str, native: Any) -> Callable[..., Any]:
+    """As `served`, with two operands. The target's own takes the target's other classes."""
+    ours = methods[name]
+    if native is None:
+        return ours
+
+    def apply(self: Any, other: Any) -> Any:
+        if is_called_from(NATIVE_CALLERS):
+            return native(self, other)
+        result = ours(self, other)
+        if result is NotImplemented and type(other).__module__.startswith(NATIVE_CALLERS):
+            return native(self, other)
+        return result
+
+    return apply
+
+
+def served_attribute(name: str, native: Any) -> property:
+    ours = PROPERTIES[name]
+
+    def read(self: Any) -> Any:
+        return (native if is_called_from(NATIVE_CALLERS) else ours).__get__(self)
+
+    return property(read, native.__set__)
+
+
+def guarded(name: str, native: Callable[..., Any]) -> Callable[..., Any]:
+    """For what reads a tensor's values, of which a `meta` tensor has none."""
+
+    def read(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if meta.is_meta(self):
+            raise RuntimeError(f"Tensor.{name} cannot be called on meta tensors")
+        return native(self, *args, **kwargs)
+
+    return read
+
+
+def meta_aware(name: str, native: Any) -> property:
+    """An attribute that the target has right, but for the `meta` device."""
+    ours = PROPERTIES[name]
+    return property(lambda self: (ours if meta.is_meta(self) else native).__get__(self))
+
+
+def dtype_attribute(name: str, native: Any) -> property:
+    return property(dtypes.ATTRIBUTES[name])
+
+
+def dtype_text(name: str, native: Callable[[Any], str]) -> Callable[[Any], str]:
+    """Programs store `str(x.dtype)`, and look it up in `torch` again."""
+
+    def text(dtype: Any) -> str:
+        known = None if is_called_by_native_code(NATIVE_CALLERS) else dtypes.name_of(dtype)
+        return native(dtype) if known is None else f"torch.{known}"
+
+    return text
+
+
+COMMON_MAKERS: Dict[str, Maker] = {
+    "method": served,
+    "operator": served_operator,
+    "attribute": served_attribute,
+    "reader": guarded,
+    "meta attribute": meta_aware,
+    "dtype attribute": dtype_attribute,
+    "dtype text": dtype_text,
+}

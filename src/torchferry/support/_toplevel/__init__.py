@@ -1,0 +1,1 @@
+"""What `torch` and its tensors have that is built on the namespaces, such as `nn`."""
