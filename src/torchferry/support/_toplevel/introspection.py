@@ -9,14 +9,15 @@ from .._core.arguments import is_tensor
 from .._tensor import conversions
 
 _ROOT = __name__.rsplit(".", 2)[0]
+_MODULES = {"cpu": ".cpu", "cuda": ".cuda", "xpu": ".xpu", "mps": ".mps"}
 
 
 def get_device_module(device: Any = None) -> Any:
     default = "cuda" if B.accelerator_count() else "cpu"
     kind = default if device is None else devices.device(device).type
-    if kind not in ("cpu", "cuda", "xpu", "mps"):
+    if kind not in _MODULES:
         raise RuntimeError(f"Device '{kind}' does not have a corresponding module")
-    return importlib.import_module(f"{_ROOT}.{kind}")
+    return importlib.import_module(_MODULES[kind], _ROOT)
 
 
 def typename(obj: Any) -> str:
