@@ -13,6 +13,7 @@ class Code(NamedTuple):
 CODES = {
     "unsupported-api": Code("error", "A PyTorch name has no counterpart on the target."),
     "unsupported-method": Code("error", "A tensor method has no counterpart on the target."),
+    "unsupported-argument": Code("error", "A call has an argument that the runtime refuses."),
     "unsupported-import": Code("warning", "An import of a PyTorch name that has no counterpart."),
     "torch-library": Code("error", "An imported library needs PyTorch and is not carried."),
     "library-not-installed": Code("warning", "An imported library is not installed to be read."),

@@ -50,6 +50,11 @@ def test_only_files_that_may_not_find_the_runtime_get_a_locator(convert, out):
     assert {path: way_in(out / path) for path in expected} == expected
 
 
+def test_a_script_that_loads_a_file_by_its_path_finds_the_runtime_for_it(convert, out):
+    convert({"model.py": PLAIN, "tools/load.py": "import runpy\nrunpy.run_path('model.py')\n"})
+    assert (way_in(out / "model.py"), way_in(out / "tools/load.py")) == ("plain", "locator")
+
+
 def test_the_locator_follows_the_docstring_and_leaves_a_variable_named_os_alone(convert, out):
     opening = '#!/usr/bin/env python\n"""Doc."""\nfrom __future__ import annotations\n'
     convert({"tools/a.py": opening + PLAIN, "tools/b.py": PLAIN + "os = 16\n"})

@@ -8,6 +8,7 @@ from pathlib import Path
 from torchferry.codes import CODES
 from torchferry.findings import Finding, Severity
 from torchferry.libraries import carrying
+from torchferry.libraries.folder import fill
 from torchferry.libraries.selection import Selection
 from torchferry.manifest import Manifest
 from torchferry.rewrite import packaging, reach, runtime
@@ -103,6 +104,8 @@ class Delivery:
         wanted = reach.namespaces() if users or libraries else named
         inside = make(load_target(job.options.to), home, wanted, libraries)
         files = {f"{home.folder}/{path}": content for path, content in inside.items()}
+        if libraries and home.host and packaging.DATA_LIST not in (entry.path for entry in last):
+            files[packaging.DATA_LIST] = packaging.graft(home)
         old_locator = f"{home.name}/locate.py"
         if old_locator not in files and any(runtime.names_locator(u, home) for u in users):
             files[old_locator] = runtime.forwarding_locator(home)
@@ -142,6 +145,8 @@ class Delivery:
             self._progress,
         )
         self.findings += findings
+        if output.earlier.support_folder not in (None, job.home.folder):
+            fill(output.folder / str(output.earlier.support_folder) / carrying.FOLDER, [], force)
 
     def _manifest(self, output: Output, is_complete: bool) -> Manifest:
         options, home = self._job.options, self._job.home

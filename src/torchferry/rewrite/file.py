@@ -13,6 +13,7 @@ from torchferry.rewrite.module_names import rewrite_module_names
 from torchferry.rewrite.names import Names
 from torchferry.rewrite.plan import Outcome, Plan
 from torchferry.rewrite.port import Port, Surroundings
+from torchferry.rewrite.refusals import report_refusals
 from torchferry.rewrite.strings import report_code_in_strings
 from torchferry.scan.module import Module
 from torchferry.scan.source import Source, SourceError, decode, parse, too_deep
@@ -95,7 +96,7 @@ class FileConverter:
                 self._port(Port(module, plan, target, self.around))
             for audit in target.audits:
                 audit(module, self.options, plan)
-            if plan.access.opens_port and not plan.needs_support:
+            if plan.access.is_for_others and not plan.needs_support:
                 plan.import_support()
         except RecursionError:
             raise too_deep() from None
@@ -106,6 +107,7 @@ class FileConverter:
         names = Names(port)
         names.rewrite()
         report_code_in_strings(port)
+        report_refusals(port)
         rewrite_module_names(port)
         if self.around.meets_tensors or port.plan.sites:
             Methods(port).rewrite()

@@ -13,13 +13,15 @@ class Access(NamedTuple):
 
     Its import statements name `module`. A `locator` is the relative path of `locate.py`, which the
     file runs first. If that `is_conditional`, it does so only when it is loaded outside a package.
-    A file that `opens_port` is the `__init__.py` beside the runtime, and imports it for the others.
+    A file that `opens_port` is the `__init__.py` beside the runtime, and imports it.
+    One that `is_for_others` has these lines even if it makes no use of the runtime itself.
     """
 
     module: str = SUPPORT_NAME
     locator: str = ""
     is_conditional: bool = False
     opens_port: bool = False
+    is_for_others: bool = False
 
 
 def header(module: Module, access: Access, statements: list[str]) -> tuple[int, str]:

@@ -35,6 +35,8 @@ class Home:
     base: str = ""
     host: str = ""
     is_installable: bool = False
+    # Whether pip also installs files that are not Python, if `MANIFEST.in` names them.
+    installs_data: bool = False
 
     @property
     def module(self) -> str:
@@ -56,11 +58,11 @@ class Home:
             if not is_needed:
                 return Access(self.name, locator)
             if path == "__init__.py":
-                return Access(self.name, is_conditional=True, opens_port=True)
+                return Access(self.name, is_conditional=True, opens_port=True, is_for_others=True)
         if not self.host and posixpath.join(folder, "") == self.base:
             return Access(self.module)
         if not self._is_imported_from_base(path, project):
-            return Access(self.name, locator)
+            return Access(self.name, locator, is_for_others=is_needed and project.is_loader(path))
         is_top_level_too = project.may_be_script(path) or any(
             home == folder and path == posixpath.join(home, f"{name}.py")
             for home, name in project.entrances
@@ -97,10 +99,13 @@ def choose_home(paths: Collection[str], project: Project, read: Callable[[str], 
     bases = (f"{each}/" for each in _SOURCE_FOLDERS if not project.is_package(each))
     base = next((each for each in bases if any(path.startswith(each) for path in code)), "")
     sizes = Counter(filter(None, (_package_of(path, base, project) for path in code)))
-    title = re.search(rb"""\bname\s*=\s*["']?([\w.-]+)""", b"\n".join(texts.values()))
+    settings = b"\n".join(texts.values())
+    title = re.search(rb"""\bname\s*=\s*["']?([\w.-]+)""", settings)
     namesake = title[1].decode().lower().replace("-", "_") if title else ""
     host = max(sizes, key=lambda each: (each.lower() == namesake, sizes[each]), default="")
-    return Home(name, base, host, is_installable=True)
+    choice = re.search(rb"include.package.data\s*=\s*([Tt])?", settings)
+    by_default = re.search(rb"(?m)^\[(project|tool\.poetry)\]", settings)
+    return Home(name, base, host, True, installs_data=bool(choice[1] if choice else by_default))
 
 
 def _package_of(path: str, base: str, project: Project) -> str:

@@ -8,6 +8,8 @@ from torchferry.rewrite.derivatives import takes_second_derivatives
 from torchferry.rewrite.names import Names
 from torchferry.rewrite.port import Port
 from torchferry.scan import torch_names
+from torchferry.scan.classes import Classes
+from torchferry.scan.module import Module
 from torchferry.scan.scopes import Scope
 
 _Statement = ast.Import | ast.ImportFrom
@@ -50,7 +52,10 @@ class Imports:
             and self._plan.sites
             and takes_second_derivatives(self._module)
         )
-        if announces:
+        calls = ["expect_second_derivatives"] * bool(announces)
+        if port.around.meets_tensors and _overrides_functions(self._module):
+            calls.append("expect_torch_function")
+        if calls:
             port.first_support = -1
         early: list[str] = []
         at_anchor: list[str] = []
@@ -62,8 +67,7 @@ class Imports:
                 line = f"import {module}" + (f" as {variable}" if variable != module else "")
                 is_late = anchor is not None and self._source.start(anchor) <= first
                 (at_anchor if is_late else early).append(line)
-        if announces:
-            early.append(f"{port.support_variable}.expect_second_derivatives()")
+        early += [f"{port.support_variable}.{call}()" for call in calls]
         if self._imports_package or early or at_anchor:
             self._plan.import_support(*early)
         written = {*early, *at_anchor}
@@ -284,3 +288,14 @@ class Imports:
         elif not lines:
             lines = ["pass"]
         self._plan.splice(start, end, separator.join(lines))
+
+
+def _overrides_functions(module: Module) -> bool:
+    """Whether a class that is no tensor has `__torch_function__`, which the runtime cannot see."""
+    scopes = (each.scope for each in module.scopes.all_bindings.get("__torch_function__", ()))
+    return any(
+        isinstance(scope.node, ast.ClassDef)
+        and not Classes(module).derives_from_tensor(scope.node, scope.parent or scope)
+        and not any("Mode" in ast.unparse(base) for base in scope.node.bases)
+        for scope in scopes
+    )

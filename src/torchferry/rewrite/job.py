@@ -30,6 +30,7 @@ _PARALLEL_BYTES = 400_000
 _SETTINGS_SUFFIXES = (
     "",
     ".cfg",
+    ".in",
     ".ini",
     ".json",
     ".md",
@@ -162,7 +163,7 @@ class Job:
         path, target = entry.path, load_target(self.options.to)
         is_reached = path in self.project.meets_tensors
         is_list = packaging.lists_requirements(path) and entry.kind in ("python", "data")
-        if self.is_library or not (is_reached or is_list):
+        if self.is_library or not (is_reached or is_list or path == packaging.DATA_LIST):
             return frozenset()
         raw = _read(self.root, path)
         if is_list and target.requirement and self.project.meets_tensors:

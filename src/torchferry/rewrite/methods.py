@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from torchferry.rewrite.port import Port
 from torchferry.scan import words
+from torchferry.scan.compiled import compiled_definitions
 from torchferry.scan.kinds import Kind, Kinds, looks_like_tensor, may_be_tensor
 from torchferry.scan.scopes import Scope
 
@@ -31,6 +32,12 @@ _OPERATOR = re.compile(rb"(?:[\s\\)]|#[^\r\n]*)*([-+*/%@&|^<>]+=)")
 _METHOD_CALL = re.compile(rb"\.\w+\(")
 # Tensor methods that are far more often something else's, when nothing shows a tensor.
 _COMMON_ELSEWHERE = words("index resize rename names storage put")
+_PLAIN = Kind.NUMBER | Kind.TEXT | Kind.CONTAINER
+# An annotation is trusted, unless the code then reads an attribute that no such value has.
+_PLAIN_ATTRIBUTES = {name for kind in (int, complex, str, list, set, dict) for name in dir(kind)}
+# Subclasses, such as torchvision's images, keep their class in the method and not the function.
+_KEEPS_SUBCLASS = words("clone detach")
+_DEFINES_SUBCLASS = r"__torch_function__|class \w+\([\w., ]*(Tensor|Parameter)\)"
 _TAKES_NO_TEXT = words("split max min sort size view add count index resize")
 
 
@@ -41,6 +48,7 @@ class Methods:
         self._source = port.source
         self._plan = port.plan
         self._kinds = Kinds(port.module)
+        self._compiled = compiled_definitions(port.module)
         self._native = port.index.native
         self._tensor = port.index.tensor
         # A file that already uses Paddle means Paddle's attributes by these names.
@@ -55,7 +63,8 @@ class Methods:
         for node, kind in self._candidates():
             self._attribute(node, kind)
         for statement, scope in self._module.scopes.augmented:
-            self._augmented(statement, scope)
+            if not self._is_compiled(scope):
+                self._augmented(statement, scope)
         self._reflection()
 
     def first_risky_call(self) -> ast.Attribute | None:
@@ -76,10 +85,31 @@ class Methods:
         names = {*self._tensor["METHODS"], *native["REWRITTEN"], *native["REWRITTEN_STORES"]}
         names = (names | self._notes) - self._tensor["SPARSE_METHODS"]
         for node, scope in self._module.scopes.attributes:
-            if node.attr in names and node not in claimed:
-                kind = self._kinds.of(node.value, scope)
+            if node.attr in names and node not in claimed and not self._is_compiled(scope):
+                kind = self._receiver(node, scope)
                 if may_be_tensor(kind) and self._fits_a_tensor(node, scope):
                     yield node, kind
+
+    def _is_compiled(self, scope: Scope | None) -> bool:
+        while self._compiled and scope and scope.node not in self._compiled:
+            scope = scope.parent
+        return bool(self._compiled and scope)
+
+    def _receiver(self, node: ast.Attribute, scope: Scope) -> Kind:
+        kind, classes = self._kinds.of(node.value, scope), self._kinds.classes
+        if owner := classes.receiver_class(node.value, scope):
+            if classes.is_layer(*owner) or classes.defines(owner[0], node.attr):
+                return Kind.OBJECT
+            # The class may be mixed into a tensor's, or its function be called on a tensor.
+            return Kind.UNKNOWN if self._differs(node) else kind
+        is_contradicted = kind and kind in _PLAIN and node.attr not in _PLAIN_ATTRIBUTES
+        return Kind.UNKNOWN if is_contradicted and self._differs(node) else kind
+
+    def _is_plain_tensor(self, node: ast.Attribute, kind: Kind) -> bool:
+        """Whether the function of the same name can take the method's place."""
+        if not looks_like_tensor(kind) or self._port.around.has_text(_DEFINES_SUBCLASS):
+            return False
+        return kind == Kind.TENSOR or node.attr not in _KEEPS_SUBCLASS
 
     def _fits_a_tensor(self, node: ast.Attribute, scope: Scope) -> bool:
         call = self._module.call_of(node)
@@ -111,7 +141,7 @@ class Methods:
             return
         if self._differs(node):
             self._plan.count(api, "support")
-            if not (call and kind == Kind.TENSOR and self._as_function(node, call)):
+            if not (call and self._is_plain_tensor(node, kind) and self._as_function(node, call)):
                 self._wrap_receiver(node, f"{self._port.support(node)}.on")
 
     def _differs(self, node: ast.Attribute) -> bool:
@@ -201,7 +231,7 @@ class Methods:
             return  # PyTorch adds neither to a tensor.
         self._plan.count(f"torch.Tensor.__{function}__", "support")
         support = self._port.support(statement)
-        if not self._is_plain_name(target):
+        if not self._is_plain_name(target, scope):
             assert not isinstance(target, ast.Name)
             self._wrap_receiver(target, f"{support}.slot")
             return
@@ -212,11 +242,13 @@ class Methods:
         self._plan.splice(*operator.span(1), opening)
         self._plan.wrap(operator.start(1), self._source.end(statement), "", ")" * (1 + is_bare))
 
-    def _is_plain_name(self, node: ast.expr) -> bool:
+    def _is_plain_name(self, node: ast.expr, scope: Scope) -> bool:
         """Whether the left side can be written out a second time, as it is."""
         special = (self._native["REWRITTEN"], self._native["REWRITTEN_STORES"])
         while isinstance(node, ast.Attribute):
-            is_own = isinstance(node.value, ast.Name) and node.value.id == "self"
+            is_own = isinstance(node.value, ast.Name) and not may_be_tensor(
+                self._receiver(node, scope)
+            )
             if not is_own and any(node.attr in names for names in special):
                 return False
             node = node.value
@@ -228,6 +260,8 @@ class Methods:
             for name, scope in self._module.scopes.names.get(function, ()):
                 call = self._module.call_of(name)
                 if not call or len(call.args) < 2 or scope.lookup(function):
+                    continue
+                if self._is_compiled(scope):
                     continue
                 owner, attribute = call.args[:2]
                 is_same = (

@@ -32,7 +32,7 @@ class Names:
     def rewrite(self) -> None:
         for use in self._uses:
             self._rewrite(use)
-        self._guard_library_decorators()
+        self._guard_library_names()
         found = ((use, self._port.index.find(use.name)) for use in self._uses)
         roots = [
             use.node_for(each.covers) for use, each in found if each.is_module and not each.path
@@ -127,7 +127,13 @@ class Names:
         if is_bound and any(self._module.is_guarded(binding.node) for binding in bindings):
             return  # The import raises, and the code's own fallback runs.
         reason = port.explain(use.name, found)
-        is_harmless = not use.certain or self._module.in_annotation(use.node)
+        is_caught = self._module.is_caught(use.node)
+        if is_caught:
+            reason = (
+                f"{port.target.title} never raises {use.name}, so this clause catches nothing."
+                " Name the target's own error if you need the handler."
+            )
+        is_harmless = not use.certain or is_caught or self._module.in_annotation(use.node)
         self._plan.report(
             use.node, "unsupported-api", use.name, reason, "warning" if is_harmless else None
         )
@@ -135,7 +141,11 @@ class Names:
         self.reported.update(binding.node for binding in bindings)
         is_decorator = self._module.is_decorator(use.node)
         in_pattern = isinstance(self._module.parents[use.node], ast.pattern)
-        if not use.certain or in_pattern or (len(use.chain) == 1 and not is_decorator):
+        if (
+            not use.certain
+            or in_pattern
+            or (len(use.chain) == 1 and not (is_decorator or is_caught))
+        ):
             self._keep(use)
         else:
             self._stand_in(use.node, use.name, reason)
@@ -194,8 +204,11 @@ class Names:
         )
         self._plan.report(store, "patched-torch", api, message)
 
-    def _guard_library_decorators(self) -> None:
-        """A library's placeholder raises when called, which a decorator is at import."""
+    def _guard_library_names(self) -> None:
+        """A library's placeholder raises when called, which a decorator is at import.
+
+        Nor is it an exception class, which an `except` clause needs.
+        """
         port, module = self._port, self._module
         for variable, bindings in module.scopes.all_bindings.items():
             if not any(b.imported and port.foreign_library(b.imported) for b in bindings):
@@ -207,5 +220,5 @@ class Names:
                     port.claimed.add(node)
                 dotted = module.resolve(node, scope) or ""
                 library = port.foreign_library(dotted)
-                if library and module.is_decorator(node):
+                if library and (module.is_decorator(node) or module.is_caught(node)):
                     self._stand_in(node, dotted, port.explain_library(library))

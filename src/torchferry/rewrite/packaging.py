@@ -10,7 +10,8 @@ from torchferry.rewrite.home import Home
 from torchferry.scan.source import SourceError, parse
 from torchferry.targets import Target
 
-BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+DATA_LIST = "MANIFEST.in"
+BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg", DATA_LIST)
 _LISTS = re.compile(
     r"(?:.*/)?(?:[^/]*(?:requirements|constraints)[^/]*\.(?:txt|in)|requirements/[^/]+\.(?:txt|in)"
     r"|environment[^/]*\.ya?ml|Pipfile|pyproject\.toml|setup\.cfg|setup\.py)"
@@ -79,6 +80,8 @@ def _in_setup_script(raw: bytes) -> Iterator[tuple[int, str]]:
 
 def with_runtime_listed(path: str, raw: bytes, home: Home, files: Iterable[str]) -> bytes:
     """Add the runtime's packages where setuptools is given the project's packages one by one."""
+    if path == DATA_LIST:
+        return raw + b"\n" * bool(raw) + graft(home)
     folders = (file.removesuffix("__init__.py") for file in files if file.endswith("__init__.py"))
     names = [f"{home.module}.{each}".replace("/", ".").rstrip(".").encode() for each in folders]
     host = re.escape(home.host.encode())
@@ -97,6 +100,11 @@ def with_runtime_listed(path: str, raw: bytes, home: Home, files: Iterable[str])
     return raw[: found.end()] + added + raw[found.end() :] if found else raw
 
 
+def graft(home: Home) -> bytes:
+    """Makes setuptools install the data files of the runtime and of the carried libraries."""
+    return f"graft {home.folder}\nglobal-exclude *.pyc\n".encode()
+
+
 def unpackaged_runtime(home: Home, carries_libraries: bool) -> Iterator[Finding]:
     """Findings where pip may leave out a part of the runtime's folder."""
     if not home.is_installable:
@@ -107,9 +115,9 @@ def unpackaged_runtime(home: Home, carries_libraries: bool) -> Iterator[Finding]
             f" Move the modules into a package, or list `{home.name}` and its subpackages."
         )
         yield about_file(home.folder, "runtime-not-packaged", message)
-    elif carries_libraries:
+    elif carries_libraries and not home.installs_data:
         message = (
-            "The carried libraries lie here, and setuptools leaves out their data files. With it,"
-            f" add `graft {home.folder}` to MANIFEST.in, and set `include_package_data`."
+            "The carried libraries lie here, and setuptools leaves out their data files. Set"
+            " `include_package_data` to true in the project's settings."
         )
         yield about_file(home.folder, "runtime-not-packaged", message)

@@ -81,6 +81,7 @@ class Port:
             arguments = [f"bytes({list(text.encode())}).decode()" for text in (plain[0], "")]
         else:
             arguments = [quote + text.encode("ascii", "replace").decode() + quote for text in plain]
+        arguments += ["Exception"] * self.module.is_caught(node)
         return f"{self.support(node)}.{maker}({', '.join(arguments)})"
 
     def foreign_library(self, dotted: str) -> str | None:
@@ -91,7 +92,7 @@ class Port:
         """Why a PyTorch name is not converted, and the next step."""
         if found and found.limit:
             return found.limit[0].upper() + found.limit[1:].rstrip(".") + "."
-        step = self._next_step(api) or f"Rewrite it with what `torchferry lookup {api}` lists."
+        step = self._next_step(api) or self._last_resort(api)
         return f"{api} has no counterpart on {self.target.title}. {step}"
 
     def explain_library(self, library: str) -> str:
@@ -106,6 +107,21 @@ class Port:
         while dotted and dotted not in self.target.counterparts:
             dotted = dotted.rpartition(".")[0]
         return f"Use {self.target.counterparts[dotted]} instead." if dotted else None
+
+    def _last_resort(self, api: str) -> str:
+        from torchferry.catalog.counterparts import native_name
+
+        has_names = self.target.name == self.target.framework
+        if has_names and (native := native_name(api, self.target.name)):
+            return f"Call {native} in the port, and compare the results with `torchferry verify`."
+        namespace, _, name = api.rpartition(".")
+        public = f"{namespace}.{name.strip('_')}"
+        if public != api and namespace != "torch.Tensor" and self.index.find(public).path:
+            return f"See whether {public}, which converts, does the job."
+        return (
+            "Write it with operations that convert. If the port never runs this line, leave it"
+            " and add `# torchferry: ignore`."
+        )
 
     def _free_name(self, name: str, module: str) -> str:
         scopes = self.module.scopes

@@ -8,6 +8,8 @@ import sys
 from enum import Flag, auto
 
 from torchferry.scan import records, words
+from torchferry.scan.annotations import declared_types
+from torchferry.scan.classes import Classes
 from torchferry.scan.module import Module
 from torchferry.scan.scopes import Binding, Comprehension, Scope
 
@@ -23,7 +25,7 @@ class Kind(Flag):
     ARRAY = auto()
     OBJECT = auto()
     TENSOR = auto()
-    ANNOTATED = auto()  # Declared a tensor, which nothing enforces.
+    ANNOTATED = auto()  # Declared a tensor, so it may be of a subclass.
     UNKNOWN = auto()
 
 
@@ -61,6 +63,19 @@ _PLAIN_FUNCTIONS = _table(
 )
 
 
+# An array is not among these: code that asks for one is often given a tensor.
+_DECLARED = _table(
+    NUMBER="int float complex bool",
+    TEXT="str bytes",
+    CONTAINER="""list tuple dict set frozenset typing.List typing.Tuple typing.Dict typing.Set
+        typing.Mapping collections.abc.Mapping collections.OrderedDict torch.Size""",
+    OBJECT="""torch.device torch.dtype torch.Generator torch.nn.Module torch.optim.Optimizer
+        pathlib.Path typing.Type type""",
+    ANNOTATED="""torch.Tensor torch.FloatTensor torch.LongTensor torch.BoolTensor torch.IntTensor
+        torch.DoubleTensor torch.nn.Parameter""",
+)
+
+
 def may_be_tensor(kind: Kind) -> bool:
     return bool(kind & _MAYBE_TENSOR)
 
@@ -70,8 +85,12 @@ def looks_like_tensor(kind: Kind) -> bool:
 
 
 class Kinds:
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, follows_attributes: bool = True) -> None:
         self._module = module
+        self.classes = Classes(module)
+        # Attributes are worked out apart, so that no guess about a variable is kept in one.
+        self._stored = Kinds(module, False) if follows_attributes else None
+        self._attributes: dict[str, Kind] = {}
         self._variables: dict[Binding, Kind] = {}
         self._consulted: set[Binding] = set()
         self._depth = self._steps = 0
@@ -164,7 +183,12 @@ class Kinds:
             is_blank = parent.value is None or getattr(parent.value, "value", ...) is None
             if is_blank and binding.scope.parent is None:
                 return Kind.UNKNOWN  # A global that is left for another module to fill in.
-            return self.of(parent.value, binding.scope) if parent.value else _NOTHING
+            kind = self.of(parent.value, binding.scope) if parent.value else _NOTHING
+            if kind == Kind.UNKNOWN and isinstance(parent, ast.AnnAssign):
+                # A total that is declared a float often holds a tensor.
+                declared = self._declared(parent.annotation, binding.scope)
+                return Kind.UNKNOWN if Kind.NUMBER in declared else declared
+            return kind
         if isinstance(parent, ast.For | ast.comprehension):
             return (
                 Kind.NUMBER
@@ -179,12 +203,15 @@ class Kinds:
         args = function.args
         if node is args.vararg or node is args.kwarg:
             return Kind.CONTAINER
-        is_first = [*args.posonlyargs, *args.args][:1] == [node]
-        if is_first and node.arg in ("self", "cls") and isinstance(outer.node, ast.ClassDef):
-            return Kind.OBJECT
-        if node.annotation and self._module.resolve(node.annotation, outer) == "torch.Tensor":
-            return Kind.ANNOTATED
-        return Kind.UNKNOWN
+        if owner := self.classes.receiver_class(node, scope):
+            return Kind.UNKNOWN if self.classes.derives_from_tensor(*owner) else Kind.OBJECT
+        return self._declared(node.annotation, outer) if node.annotation else Kind.UNKNOWN
+
+    def _declared(self, annotation: ast.expr, scope: Scope) -> Kind:
+        kind = _NOTHING
+        for name in declared_types(self._module, annotation, scope):
+            kind |= _DECLARED.get(name, Kind.UNKNOWN)
+        return Kind.UNKNOWN if Kind.UNKNOWN in kind or not kind else kind
 
     def _operation(self, left: Kind, op: ast.operator, operand: ast.expr, scope: Scope) -> Kind:
         if not left:
@@ -212,7 +239,19 @@ class Kinds:
                 return (
                     owner and {"shape": Kind.CONTAINER, "ndim": Kind.NUMBER, "T": owner}[node.attr]
                 )
-        return Kind.UNKNOWN
+        if node.attr in ("device", "dtype"):
+            return Kind.OBJECT
+        is_own = self.classes.receiver_class(node.value, scope)
+        return self._own_attribute(node.attr) if is_own else Kind.UNKNOWN
+
+    def _own_attribute(self, name: str) -> Kind:
+        """Only what is no tensor is known: a subclass may put anything in a tensor's place."""
+        if name not in self._attributes and self._stored:
+            kind = _NOTHING
+            for value, scope in self.classes.values_of(name) or ():
+                kind |= self._stored.of(value, scope)
+            self._attributes[name] = kind if kind and not may_be_tensor(kind) else Kind.UNKNOWN
+        return self._attributes.get(name, Kind.UNKNOWN)
 
     def _item(self, node: ast.Subscript, scope: Scope) -> Kind:
         owner = self.of(node.value, scope)

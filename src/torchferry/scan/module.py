@@ -126,6 +126,12 @@ class Module:
                 )
         return False
 
+    def is_caught(self, node: ast.AST) -> bool:
+        """Whether the expression names a class in an `except` clause."""
+        if isinstance(self.parents.get(node), ast.Tuple):
+            node = self.parents[node]
+        return isinstance(self.parents.get(node), ast.ExceptHandler)
+
     def is_decorator(self, node: ast.AST) -> bool:
         node = self.call_of(node) or node
         return node in getattr(self.parents.get(node), "decorator_list", ())

@@ -131,10 +131,12 @@ class Project:
                 importers[file].add(path)
         sources = [path for path in outlines if self._uses_torch(path, libraries)]
         self.imported_by_others = {path for path in outlines if importers[path] - {path}}
+        for path in filter(self._loads_files, outlines):
+            for file in self._loaded_by(outlines[path].loads):
+                imported[path].add(file)
+                importers[file].add(path)
         # Tensors flow up to whatever imports their maker, and down to all that those import.
         self.meets_tensors = _closure(_closure(sources, importers), imported)
-        while loaded := self._loaded_by(self.meets_tensors) - self.meets_tensors:
-            self.meets_tensors |= _closure(loaded, imported)
         starred = {path: self._find_all(path, outlines[path].stars) for path in outlines}
         lenders = (self._find_all(path, outlines[path].torch_from) for path in outlines)
         self.lends_torch = _closure((file for files in lenders for file in files), starred)
@@ -152,6 +154,10 @@ class Project:
             texts = (self._read(path) for path, found in self._outlines.items() if found.imports)
             self._has_text[pattern] = any(re.search(pattern.encode(), text) for text in texts)
         return self._has_text[pattern]
+
+    def is_loader(self, path: str) -> bool:
+        """Whether the file may load converted files by their names or paths."""
+        return self._loads_files(path) and path in self.meets_tensors
 
     def may_be_script(self, path: str) -> bool:
         found = self._outlines[path]
@@ -256,12 +262,14 @@ class Project:
                 files.update(self._find(path, dotted.partition(".")[0]))  # `import a.b` binds `a`.
         return files
 
-    def _loaded_by(self, paths: set[str]) -> set[str]:
-        """The files that these may load by name: those named, or any that is not a script."""
-        names = {name for path in paths for name in self._outlines[path].loads}
+    def _loads_files(self, path: str) -> bool:
+        return bool(self._outlines[path].loads) and posixpath.basename(path) not in _TOOLS_FILES
+
+    def _loaded_by(self, names: frozenset[str]) -> set[str]:
+        """The files that a loader may load: those that it names, or any that is not a script."""
         return {
             path
-            for path in (self._outlines if names else ())
+            for path in self._outlines
             if path.endswith(".py") and posixpath.basename(path) not in _TOOLS_FILES
             if path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2] in names
             or ("*" in names and not self.may_be_script(path))

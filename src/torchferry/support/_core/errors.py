@@ -38,8 +38,11 @@ class _Placeholder(type):
     __lt__ = __le__ = __gt__ = __ge__ = __int__ = __float__ = _refuse
 
 
-def unsupported(api: str, reason: str) -> Any:
-    return _Placeholder(api.rpartition(".")[2], (), {"_api": api, "_reason": reason})
+def unsupported(api: str, reason: str, base: type = object) -> Any:
+    """An `except` clause takes only exception classes, so there `base` is `Exception`."""
+    name = api.rpartition(".")[2]
+    base = Exception if name.endswith(("Error", "Exception", "Warning")) else base
+    return _Placeholder(name, (base,), {"_api": api, "_reason": reason})
 
 
 class _RefusingDecorator:
