@@ -111,8 +111,8 @@ def permute(self: B.Tensor, *axes: Any, dims: Any = None) -> B.Tensor:
 
 
 @method
-def squeeze(self: B.Tensor, *axes: Any, **named: Any) -> B.Tensor:
-    return reshaping.squeeze(self, *([axes] if len(axes) > 1 else axes), **named)
+def squeeze(self: B.Tensor, *axes: Any, dim: Any = None) -> B.Tensor:
+    return reshaping.squeeze(self, axes if len(axes) > 1 else axes[0] if axes else dim)
 
 
 @method

@@ -89,6 +89,38 @@ def _resize_smoothly(
     return x
 
 
+def _in_fixed_point(taps: _Taps) -> Tuple[_Taps, int]:
+    """Weights of 16 bits, and what stands for one. Taps on the same pixel are added up first."""
+    places, weights = taps[0], taps[1].copy()
+    largest = weights.max()
+    for tap in range(1, len(places)):
+        repeats = places[tap] == places[tap - 1]
+        weights[tap] += weights[tap - 1] * repeats
+        weights[tap - 1] *= ~repeats
+        largest = max(largest, weights[tap].max())
+    one = next((2**n for n in range(22) if int(0.5 + largest * 2 ** (n + 1)) >= 2**15), 2**22)
+    return (places, np.trunc(weights * one + np.copysign(0.5, weights)).astype(np.int32)), one
+
+
+def _resize_bytes(
+    x: B.Tensor, counts: Sequence[int], scales: _Scales, mode: str, corners: bool, antialias: bool
+) -> B.Tensor:
+    """As PyTorch does: across and then down, in integers, with each pass rounded to bytes."""
+    x = B.cast(x, dtypes.int32)
+    for axis in (3, 2):
+        size, count = int(B.shape(x)[axis]), int(counts[axis - 2])
+        if size == count:
+            continue
+        pitch = _pitch(size, count, scales[axis - 2], corners, np.float64)
+        taps, one = _in_fixed_point(
+            _antialiased_taps(size, count, pitch, mode)
+            if antialias
+            else _point_taps(size, count, pitch, corners, mode == "bicubic")
+        )
+        x = at_most(at_least((_mixed(x, axis, taps) + one // 2) // one, 0), 255)
+    return B.cast(x, dtypes.uint8)
+
+
 def _scales_for_nearest(sizes: Sequence[int], counts: Sequence[int], scales: _Scales) -> _Scales:
     """On a small image PyTorch drops a scale such as 2.2, if the axis just doubles or stays."""
     if len(sizes) != 2 or any(type(n) is not int for n in (*sizes, *counts)) or sum(counts) > 128:
@@ -172,6 +204,8 @@ def interpolate(
         return _resize_nearest(input, counts, scales, True)
     settings = (counts, scales, mode, bool(align_corners), bool(antialias))
     if B.dtype(input) is dtypes.uint8:
+        if len(sizes) == 2:
+            return _resize_bytes(input, *settings)
         result = _resize_smoothly(B.cast(input, dtypes.float32), *settings)
         return cast(at_most(at_least(B.floor(result + 0.5), 0), 255), dtypes.uint8)
     return _resize_smoothly(require_floating(input, mode), *settings)
