@@ -25,6 +25,8 @@ class _AsPyTorch:
         tensor = _held(self, "tensor")
         if name in PROPERTIES:
             return PROPERTIES[name].__get__(tensor)
+        if name == "__class__":  # `paddle.jit` reads `shape` itself from whatever is a tensor.
+            return _AsPyTorch
         if name in NOTES:
             return getattr(tensor, f"_noted_{name}")
         method = method_named(name)

@@ -1,5 +1,6 @@
 """What makes a converted module a `mindspore.nn.Cell`."""
 
+import collections
 from typing import Any, Dict, Iterator, Tuple
 
 import mindspore as ms
@@ -32,8 +33,25 @@ class _Yielding:
         return self if cell is None else self._native.__get__(cell)
 
 
+class _PresentParameters(collections.OrderedDict):
+    """PyTorch keeps None for an absent bias, which MindSpore's tools take for a parameter."""
+
+    def __init__(self, table: Dict[str, Any]) -> None:
+        self._table: Dict[str, Any] = {}
+        super().__init__((name, value) for name, value in table.items() if value is not None)
+        self._table = table
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        super().__setitem__(name, value)
+        self._table[name] = value
+
+
 class ModuleBase(ms.nn.Cell):
     _graph_key = graphs.Key()
+    _params = property(
+        lambda self: _PresentParameters(vars(self)["_params"]),
+        lambda self, table: vars(self).update(_params=table),
+    )
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         cell = super().__new__(cls)
@@ -80,10 +98,23 @@ class ModuleBase(ms.nn.Cell):
         found = list(super().parameters_and_names(name_prefix, expand))
         if for_checkpoint:
             kept = self.state_dict().keys()
-            found += [(n, as_parameter(x)) for n, x in self.named_buffers() if n in kept]
+            found += [(name, buffer) for name, buffer in self._buffer_parameters() if name in kept]
             for name, parameter in found:
                 parameter.name = name
         return iter(found)
+
+    def _buffer_parameters(self, recurse: bool = True) -> Any:
+        """A sparse buffer is no tensor of MindSpore's, and a graph takes it for a constant."""
+        buffers = self.named_buffers(recurse=recurse)
+        return [(name, as_parameter(x)) for name, x in buffers if isinstance(x, ms.Tensor)]
+
+    def parameters_dict(self, recurse: bool = True) -> Any:
+        """An export finds what the graph reads here, each under a name of its own."""
+        buffers = self._buffer_parameters(recurse)
+        found = collections.OrderedDict([*self.parameters_and_names(expand=recurse), *buffers])
+        for name, parameter in found.items():
+            parameter.name = name
+        return found
 
     def _traced(self, tensor: Any) -> Any:
         return tensor if launching.tracer is None else launching.tracer.state(tensor)

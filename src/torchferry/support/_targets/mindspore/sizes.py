@@ -59,8 +59,8 @@ def _arithmetic(name: str, symbol: str, reflected: bool) -> Callable[..., Any]:
     function = getattr(operator, name)
 
     def apply(self: DynamicSize, other: Any) -> Any:
-        if isinstance(other, ms.Tensor):
-            return NotImplemented
+        if isinstance(other, (ms.Tensor, list, tuple)):
+            return NotImplemented  # To repeat a list, Python then asks for the number.
         pair = (other, self) if reflected else (self, other)
         if not symbol or not isinstance(other, (int, DynamicSize)):
             return function(*[full((), number, ms.float32) for number in pair])

@@ -86,6 +86,8 @@ def _as_value(size: Any) -> Any:
 
 def _arithmetic(function: Callable[[Any, Any], Any], reflected: bool) -> Callable[..., Any]:
     def apply(self: SymbolicSize, other: Any) -> Any:
+        if isinstance(other, (list, tuple)):
+            return NotImplemented  # Python then asks for the number, which is refused.
         if not isinstance(other, (int, SymbolicSize)):
             pair = (self.value(), other)
             return function(*pair[::-1]) if reflected else function(*pair)
