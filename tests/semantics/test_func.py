@@ -103,7 +103,7 @@ _CASES = {
         ]
     """,
     "gradients stored with their graph": """
-        plain = x.clone().requires_grad_()
+        plain = x.clone(); plain.requires_grad = True
         for _ in range(2):
             energy(w * plain).backward(create_graph=True)
         result = [w.grad, torch.autograd.grad([w.grad, plain.grad], [w, plain], [x, x])]

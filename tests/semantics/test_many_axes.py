@@ -1,5 +1,6 @@
 """Tensors with more axes than some of a target's kernels take."""
 
+from porting import run_both
 from targets_under_test import matches_pytorch
 
 _EXPRESSIONS = """
@@ -24,4 +25,25 @@ _CASES = {
     for rank in (7, 9)
     for line in _EXPRESSIONS.strip().splitlines()
 }
+_TEN = """
+    flat = torch.arange(1536.0).sin().requires_grad_(); x = flat.view(2, 2, 3, *[2] * 7)
+"""
+_CASES["ten axes, rearranged"] = f"""{_TEN}
+    patches = x.permute(0, 1, 4, 7, 5, 8, 3, 2, 6, 9).contiguous()
+    found = [patches.reshape(2, -1, 24), torch.flatten(x.transpose(2, -1).double(), 1, 4)]
+    found.append(torch.reshape(x.unsqueeze(0).movedim(3, 0), (3, -1)))
+    sum(y.flatten() @ torch.arange(1536).cos().to(y.dtype) for y in found).backward()
+    result = [found, flat.grad, patches.shape, x.size(2), x.ndim, torch.is_tensor(x)]
+"""
+_CASES["ten axes, some of size 1, are a view"] = """
+    base = torch.zeros(2, 3)
+    base.view(1, 2, *[1] * 7, 3).transpose(1, -1).squeeze()[0] = 1
+    result = base
+"""
 test_many_axes = matches_pytorch(_CASES, ["paddle", "mindspore"], rtol=1e-4, atol=1e-5)
+
+
+def test_paddle_refuses_to_compute_with_ten_axes():
+    uses = ("x + 1", "torch.sum(x, 1)", "x[0]", "torch.ones(2) * x", "x.add_(1)")
+    results = run_both({use: f"{_TEN}    result = {use}" for use in uses})
+    assert {actual["raised"] for _, actual in results.values()} == {"UnsupportedError"}

@@ -38,14 +38,51 @@ CASES = {
                   torch.sparse.sum(a, [0, 1]), (2 * a + a / 4).to_dense(), (-a).to_dense(),
                   (a * x[:, 0]).to_dense(), a.sum(), torch.sum(a)]
     """,
+    "joins": """
+        b = a.detach(); joined = [torch.cat([a, b * 2], 1), torch.stack([b, -b], 1)]
+        result = [[each._indices(), each._values(), each.is_coalesced()] for each in joined]
+        result += [torch.vstack([b, b]).to_dense(), torch.hstack([b, b]).to_dense()]
+        torch.sparse.mm(joined[0].detach(), x.repeat(2, 1)).square().sum().backward()
+        result.append(x.grad)
+    """,
+    "rows and columns": """
+        picked = a.index_select(0, torch.tensor([2, 0, 2])); (picked @ x).sum().backward()
+        a = a.detach(); none = torch.index_select(a, 1, edges[0, :0])
+        parts = [picked, none, a[2], a[:, -1], a[None], a.narrow_copy(1, 1, 2), a.T, *a]
+        result = [w.grad, [each.to_dense() for each in parts], a[2, 1], len(a), x.to_sparse(1)[1]]
+    """,
+    "products of two": """
+        two_hops = torch.sparse.mm(a, a.t()); two_hops.to_dense().square().sum().backward()
+        a = a.detach(); both = a * x.t()[[0, 1, 0]].relu().to_sparse()
+        result = [two_hops.indices(), two_hops.values(), w.grad, both.to_dense(),
+                  torch.bmm(torch.stack([a, a * 2]), torch.stack([x, x.sin()]))]
+    """,
+    "functions of the values": """
+        weights = torch.sparse.softmax(a, 1); torch.sparse.mm(weights, x).square().sum().backward()
+        a = a.detach(); dense = x.detach().t()[[0, 1, 0]]
+        parts = [weights, torch.sparse.log_softmax(a * 50, 0), a.pow(2), torch.sqrt(a), abs(-a),
+                 a - a * 3, a.sum(1), a.long()]
+        result = [w.grad, [each.to_dense() for each in parts], torch.add(dense, a, alpha=2)]
+    """,
+    "buffers": """
+        import copy, io
+        def graph(adjacency):
+            net = nn.Linear(1, 1); net.register_buffer("adjacency", adjacency)
+            return net
+        net, other, file = graph(a.detach()), graph(torch.eye(3, 4).to_sparse()), io.BytesIO()
+        torch.save(net.double().to("cpu").state_dict(), file); file.seek(0)
+        other.load_state_dict(torch.load(file)); net.adjacency = net.adjacency * 2
+        result = [list(net.state_dict()), [buffer.to_dense() for buffer in net.buffers()],
+                  copy.deepcopy(other).adjacency @ x]
+    """,
 }
 test_sparse = matches_pytorch({name: _GRAPH + code.lstrip("\n") for name, code in CASES.items()})
 
 REFUSED = {
-    "a method": "a.unsqueeze(0)",
+    "a method": "a.cumsum(0)",
     "a function": "torch.sigmoid(a)",
     "a comparison": "a == a",
-    "a buffer": "nn.Module().register_buffer('a', a)",
+    "a write": "a *= 2",
     "a gradient that would be lost": """
         class Twice(torch.autograd.Function):
             forward = staticmethod(lambda ctx, a: a.to_dense() * 2)

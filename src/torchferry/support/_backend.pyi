@@ -18,6 +18,7 @@ Scalar: TypeAlias = Any
 
 TARGET_PACKAGE: str
 NAME: str  # As messages show it.
+MAX_AXES: int  # Of a tensor. `shape` and `ndim` also take the `ManyAxes` that stands in above it.
 DTYPES: dict[str, DType]  # By PyTorch's name; only those that the target has.
 DTypeClass: Any
 TENSOR_TYPES: tuple[type, ...]  # Includes the stand-ins that tracing uses.

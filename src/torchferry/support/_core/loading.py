@@ -11,13 +11,15 @@ from typing import Any, Dict, Optional
 
 from .. import _backend as B
 from .._files.allowed import Allowed, Builder, set_attributes
-from .._files.records import StoredTensor
+from .._files.records import CheckpointError, StoredTensor
 from .._ops.reshaping import reshape
 from .._ops.slicing import as_strided, narrow
 from ..locate import project_folders
 from ..nn.modules.module import Module
 from ..nn.parameter import Parameter
+from ..sparse.coordinates import from_parts
 from . import devices, dtypes, views
+from .arguments import is_tensor
 from .promotion import cast
 from .results import Size
 from .saving import MODULE_TABLES, NAMESPACES, ROOT
@@ -90,6 +92,26 @@ def _from_port(module: str, name: str) -> Any:
     return None
 
 
+def _sparse_layout(name: Any) -> Any:
+    if name != "torch.sparse_coo":
+        raise CheckpointError("a sparse tensor is compressed. Save `x.to_sparse_coo()` instead.")
+    return name
+
+
+def _sparse_tensor(layout: Any, parts: Any) -> Any:
+    """Whether it is coalesced was not saved before PyTorch 2.1."""
+    positions, entries, size, *merged = parts
+    if not (is_tensor(positions) and is_tensor(entries)):
+        raise CheckpointError("a sparse tensor has no indices or values")
+    return from_parts(positions, entries, size, any(merged))
+
+
+_SPARSE = {
+    "torch.serialization._get_layout": Allowed(object(), _sparse_layout),
+    "torch._utils._rebuild_sparse_tensor": Allowed(object(), _sparse_tensor),
+}
+
+
 class PortBuilder(Builder):
     def __init__(self, map_location: Any, weights_only: Optional[bool]) -> None:
         super().__init__()
@@ -154,6 +176,8 @@ class PortBuilder(Builder):
         return devices.device(kind, index)
 
     def other(self, module: str, name: str) -> Optional[Allowed]:
+        if f"{module}.{name}" in _SPARSE:
+            return _SPARSE[f"{module}.{name}"]
         for value, known_as in trusted.items():
             if known_as == f"{module}.{name}":
                 return Allowed(value, value, functools.partial(value.__new__, value), _restore)

@@ -9,7 +9,7 @@ import weakref
 from typing import Any, Callable, Dict, List, Sequence
 
 # Outermost first, as in PyTorch.
-_ORDER = ("default device", "overrides", "autocast", "sparse", "meta")
+_ORDER = ("default device", "overrides", "autocast", "stand-ins", "meta")
 
 Proceed = Callable[[Sequence[Any], Dict[str, Any]], Any]
 # Takes the operation, its arguments, and the way on to the remaining modes and the operation.
@@ -64,13 +64,17 @@ def dispatch(operation: Any, args: Sequence[Any], kwargs: Dict[str, Any]) -> Any
     return _pass_through(attached[:], operation, args, kwargs)
 
 
+def run_past_modes(operation: Any, args: Sequence[Any], kwargs: Dict[str, Any]) -> Any:
+    outer, _thread.in_operation = _thread.in_operation, not operation.composite
+    try:
+        return operation.run(args, kwargs)
+    finally:
+        _thread.in_operation = outer
+
+
 def _pass_through(waiting: List[Mode], operation: Any, args: Sequence[Any], kwargs: Any) -> Any:
     if not waiting:
-        _thread.in_operation = not operation.composite
-        try:
-            return operation.run(args, kwargs)
-        finally:
-            _thread.in_operation = False
+        return run_past_modes(operation, args, kwargs)
 
     def proceed(args: Sequence[Any], kwargs: Dict[str, Any]) -> Any:
         return _pass_through(waiting[1:], operation, args, kwargs)

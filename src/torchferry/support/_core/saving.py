@@ -11,6 +11,7 @@ from .. import _backend as B
 from .._files.records import Storage, StoredTensor, encode, raw_dtype
 from .._files.writing import Call, Name, Writer, tensor_call
 from ..nn.modules.module import Module
+from ..sparse.coordinates import SparseTensor
 from . import devices, dtypes, views
 from .arguments import count_of, is_tensor
 from .results import Size
@@ -56,6 +57,10 @@ class PortWriter(Writer):
     def translate(self, value: Any) -> Any:
         if is_tensor(value):
             return self._tensor(value)
+        if isinstance(value, SparseTensor):
+            layout = Call(Name("torch.serialization", "_get_layout"), ("torch.sparse_coo",))
+            parts = (value._indices(), value._values(), value.shape, value.is_coalesced())
+            return Call(Name("torch._utils", "_rebuild_sparse_tensor"), (layout, parts))
         if isinstance(value, B.DTypeClass):
             return Name("torch", dtypes.traits(value).name)
         if isinstance(value, Size):

@@ -7,6 +7,7 @@ from .._core import layouts, views
 from .._core.arguments import axes_of, axis_of, broadcast_shape, product, sizes_of
 from .._core.operations import operation
 from .._core.results import Size
+from .many_axes import ManyAxes, core_shape
 
 
 def _resolved(sizes: Tuple[int, ...], count: int) -> Tuple[int, ...]:
@@ -26,6 +27,10 @@ def _resolved(sizes: Tuple[int, ...], count: int) -> Tuple[int, ...]:
 
 def _reshaped(x: B.Tensor, shape: Sequence[int]) -> B.Tensor:
     """A view wherever PyTorch makes one, and otherwise a copy."""
+    if type(x) is ManyAxes:
+        x = x.core
+    if len(shape) > B.MAX_AXES:
+        return ManyAxes(_reshaped(x, core_shape(shape)), shape)
     if x._alias is None:
         return views.record_view(B.reshape(x, shape), x, layouts.row_major(shape), 0)
     strides = layouts.reshaped(B.shape(x), x._alias.strides, shape)
@@ -85,6 +90,8 @@ def unsqueeze(input: B.Tensor, dim: int) -> B.Tensor:
 def _permuted(x: B.Tensor, axes: Sequence[int]) -> B.Tensor:
     if not axes:
         return _reshaped(x, ())
+    if type(x) is ManyAxes:
+        return x.permuted(axes, _permuted)
     strides, offset = views.layout_of(x)
     return views.record_view(B.permute(x, axes), x, tuple([strides[a] for a in axes]), offset)
 

@@ -25,4 +25,4 @@ ATTRIBUTES = _names("""
 # Plain notes on a PyTorch tensor, which on Paddle would switch its gradient off.
 NOTES = _names("stop_gradient trainable")
 # Only a sparse tensor has these, and it is an object of the support package.
-SPARSE_METHODS = _names("coalesce indices is_coalesced sparse_dim values")
+SPARSE_METHODS = _names("coalesce dense_dim indices is_coalesced sparse_dim values")

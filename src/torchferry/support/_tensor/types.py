@@ -7,7 +7,7 @@ from .._core import arguments, dtypes
 from .._core.errors import refuse
 from .._core.operations import operation
 from .._core.results import Size
-from .._core.sparse_operands import Sparse
+from .._core.stand_ins import StandIn
 from .._ops.creation import as_tensor, tensor, zeros
 from .attributes import PROPERTIES
 from .subclasses import TensorSubclass, make_subclass
@@ -38,7 +38,7 @@ class _TensorType(type):
 
     def __instancecheck__(cls, value: Any) -> bool:
         if not arguments.is_tensor(value) or cls.dtype is None:
-            return cls is Tensor and (arguments.is_tensor(value) or isinstance(value, Sparse))
+            return cls is Tensor and (arguments.is_tensor(value) or isinstance(value, StandIn))
         return B.dtype(value) is cls.dtype and cls.is_cuda == (B.device_of(value)[0] == "cuda")
 
     def __subclasscheck__(cls, other: type) -> bool:

@@ -12,7 +12,7 @@ from .._core.arguments import is_tensor
 from .._core.errors import refuse
 from .._core.grad_mode import no_grad
 from .._core.promotion import cast
-from .._core.sparse_operands import Sparse
+from .._core.stand_ins import Sparse
 from .._tensor.shapes import sum_to_size
 
 _forward_mode_passes: List[bool] = []

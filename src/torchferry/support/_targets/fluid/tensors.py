@@ -20,6 +20,7 @@ if not fluid.in_dygraph_mode():
 
 NAME = "Paddle 1.8"
 DTypeClass = _Types = core.VarDesc.VarType
+MAX_AXES = 64  # Its own error tells of a shape with too many.
 DTYPES = {
     "bool": _Types.BOOL,
     "uint8": _Types.UINT8,

@@ -14,6 +14,7 @@ from .launching import op
 from .private import static_shape, untracked
 
 NAME = "MindSpore"
+MAX_AXES = 64
 _IN_NUMPY = (
     *("bool", "uint8", "int8", "int16", "int32", "int64"),
     *("float16", "float32", "float64", "complex64", "complex128"),

@@ -123,6 +123,13 @@ PATCHES = [
         "native": "Unchanged.",
     },
     {
+        "kind": "leaf flag",
+        "on": "Tensor",
+        "names": "requires_grad",
+        "change": "Setting it notes the tensor, for `backward(create_graph=True)` to find.",
+        "native": "Unchanged.",
+    },
+    {
         "kind": "backward",
         "on": "Tensor",
         "names": "backward",

@@ -14,6 +14,7 @@ from ..._tensor import subclasses
 from ..._tensor.attributes import PROPERTIES
 from ..._tensor.operators import apply_ufunc
 from ..._tensor.patching import COMMON_MAKERS, apply_patches, served
+from .autograd import watch
 from .handles import NATIVE_CALLERS
 from .native import PATCHES, REWRITTEN
 from .passes import backward_pass
@@ -29,6 +30,15 @@ def _backward(name: str, native: Callable[..., None]) -> Callable[..., None]:
             native(self, grad_tensor, bool(retain_graph), **named)
 
     return served(name, own, SPELLINGS[name])
+
+
+def _leaf_flag(name: str, native: property) -> property:
+    def set_flag(self: Any, flag: bool) -> None:
+        native.__set__(self, flag)
+        if flag:
+            watch(self)
+
+    return native.setter(set_flag)
 
 
 def _deep_copy(name: str, native: Callable[..., Any]) -> Callable[..., Any]:
@@ -95,6 +105,7 @@ _MAKERS = {
     **COMMON_MAKERS,
     "method": lambda name, native: served(name, native, SPELLINGS.get(name)),
     "attribute": lambda name, native: property(PROPERTIES[name].fget, native.__set__),
+    "leaf flag": _leaf_flag,
     "backward": _backward,
     "deep copy": _deep_copy,
     "ufunc": lambda name, native: apply_ufunc,

@@ -12,6 +12,7 @@ from paddle import _C_ops as C
 from .symbolic import SymbolicSize, shape_argument, size_of_axis
 
 NAME = "Paddle"
+MAX_AXES = 9
 MAX_SLICED_AXES = 6  # Several kernels take fewer axes than a tensor can have.
 DTYPES = {
     name: getattr(paddle, name)

@@ -6,6 +6,7 @@ from typing import Any, Callable, Dict, Iterator, List, Mapping, NamedTuple, Tup
 from ... import _backend as B
 from ..._core.arguments import is_tensor
 from ..._core.grad_mode import no_grad
+from ..._core.stand_ins import Sparse
 from ..._ops.conversion import detach
 from ..._tensor.writes import copy_
 from ..parameter import Parameter
@@ -31,6 +32,10 @@ def _stored_tensors(module: Any) -> Iterator[Tuple[str, B.Tensor]]:
     for name, tensor in [*module._parameters.items(), *module._buffers.items()]:
         if tensor is not None and name not in module._non_persistent_buffers_set:
             yield name, tensor
+
+
+def _shape(x: Any) -> Tuple[int, ...]:
+    return tuple(x.shape) if isinstance(x, Sparse) else B.shape(x)
 
 
 def _overrides(module: Any, method: str) -> bool:
@@ -118,15 +123,15 @@ class State:
                 missing_keys.extend([key] * strict)
                 continue
             value = state_dict[key]
-            if not is_tensor(value):
+            if not is_tensor(value) and not isinstance(value, Sparse):
                 error_msgs.append(f'"{key}" should be a tensor, but is a {type(value).__name__}')
                 continue
-            if not B.ndim(tensor) and B.shape(value) == (1,):  # As old releases stored scalars.
+            if not _shape(tensor) and _shape(value) == (1,):  # As old releases stored scalars.
                 value = B.reshape(value, ())
-            if B.shape(value) != B.shape(tensor):
+            if _shape(value) != _shape(tensor):
                 error_msgs.append(
-                    f"size mismatch for {key}: copying a param with shape {list(B.shape(value))} "
-                    f"from checkpoint, the shape in current model is {list(B.shape(tensor))}."
+                    f"size mismatch for {key}: copying a param with shape {list(_shape(value))} "
+                    f"from checkpoint, the shape in current model is {list(_shape(tensor))}."
                 )
             elif local_metadata.get("assign_to_params_buffers"):
                 is_parameter = name in self._parameters

@@ -9,7 +9,7 @@ from ..._core import dtypes, meta, views
 from ..._core.arguments import is_tensor
 from ..._core.errors import refuse
 from ..._core.grad_mode import no_grad
-from ..._core.sparse_operands import Sparse
+from ..._core.stand_ins import Sparse
 from ..._ops.creation import empty_like
 from ..._tensor import conversions
 from ..._tensor.gradients import requires_grad_
@@ -71,7 +71,9 @@ class Module(Hooks, State, Tree, B.ModuleBase):
         for table in ("_parameters", "_buffers"):
             if name in state.get(table, ()):
                 tensor = state[table][name]
-                return None if tensor is None else self._traced(tensor)
+                return (
+                    tensor if tensor is None or isinstance(tensor, Sparse) else self._traced(tensor)
+                )
         raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
 
     def _register(self, table: str, name: str, value: Any) -> None:
@@ -108,9 +110,7 @@ class Module(Hooks, State, Tree, B.ModuleBase):
         self, name: str, tensor: Optional[B.Tensor], persistent: bool = True
     ) -> None:
         self._check_new_name("_buffers", name)
-        if isinstance(tensor, Sparse):
-            refuse("a sparse buffer", "register its indices and values, or set a plain attribute.")
-        if tensor is not None and not is_tensor(tensor):
+        if tensor is not None and not is_tensor(tensor) and not isinstance(tensor, Sparse):
             raise TypeError(
                 f"cannot assign '{type(tensor).__name__}' as buffer '{name}' "
                 "(Tensor or None expected)"
@@ -199,7 +199,9 @@ class Module(Hooks, State, Tree, B.ModuleBase):
             if changed is not parameter:
                 setattr(self, name, changed)
         for name, buffer in self._buffers.items():
-            if buffer is not None:
+            if isinstance(buffer, Sparse):
+                self._buffers[name] = buffer.with_entries(fn(buffer._entries))
+            elif buffer is not None:
                 self._buffers[name] = fn(buffer)
         return self
 
