@@ -1,5 +1,6 @@
 """Element-wise operations, reductions and the matrix product."""
 
+import math
 from typing import Any, Callable, Sequence
 
 import paddle
@@ -125,7 +126,7 @@ def reduce_sum(x: Any, axes: Sequence[int], keep: bool) -> Any:
 
 
 def _max_by_shares(x: Any, axes: Sequence[int], keep: bool) -> Any:
-    """The gradient of Paddle's kernel cannot be differentiated."""
+    """The gradient of Paddle's kernel takes quadratic time, and cannot be differentiated."""
     peak = reduce_max(detach(x), axes, True)
     is_peak = C.cast(equal(detach(x), peak), x.dtype)
     shares = divide(is_peak, reduce_sum(is_peak, axes, True))
@@ -139,7 +140,9 @@ def _max_by_shares(x: Any, axes: Sequence[int], keep: bool) -> Any:
 
 @any_dtype("amax")
 def reduce_max(x: Any, axes: Sequence[int], keep: bool) -> Any:
-    if is_differentiated_twice(x):
+    is_recorded = not x.stop_gradient and paddle.is_grad_enabled() and not is_traced(x)
+    is_long = is_recorded and math.prod(x.shape[axis] for axis in axes) > 32
+    if is_long or is_differentiated_twice(x):
         return _max_by_shares(x, axes, keep)
     largest = C.amax(x, list(axes), keep)
     if "FLOAT" not in x.dtype.name:
