@@ -8,7 +8,7 @@ from typing import Any, Iterator, List
 import numpy as np
 
 from . import _backend as B
-from ._core import devices, dtypes, views
+from ._core import aliases, devices, dtypes, views
 from ._core.errors import refuse
 from ._ops.creation import _finish
 from ._tensor import shapes
@@ -62,7 +62,7 @@ class TypedStorage:
         return self.data_ptr()
 
     def nbytes(self) -> int:
-        return views._alias_of(self._tensor).storage.size * shapes.element_size(self._tensor)
+        return aliases.alias_of(self._tensor).storage.size * shapes.element_size(self._tensor)
 
     def element_size(self) -> int:
         return dtypes.traits(self.dtype).bits // 8
