@@ -1,11 +1,20 @@
+import compileall
 import shutil
 from pathlib import Path
 
 import pytest
 
 import torchferry
+from torchferry.verification.servers import standing
 
 HERE = Path(__file__).parent
+
+
+@pytest.fixture(scope="session", autouse=True)
+def servers():
+    """Importing a framework takes seconds, so runs are forked from processes that have done so."""
+    with standing("paddle"):
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -27,6 +36,7 @@ def planted(source):
             torchferry.convert(source, to=target, output=folder)
             for file in folder.glob("*.py"):
                 file.write_text(file.read_text().replace("PLANTED = False", "PLANTED = True"))
+            compileall.compile_dir(folder / "ferry", quiet=2)
         return folder
 
     return port

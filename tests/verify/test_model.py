@@ -12,6 +12,7 @@ from torchferry.verification.compare import TOLERANCES, Ruler
 from torchferry.verification.inputs import Inputs
 from torchferry.verification.model import ModelComparison
 from torchferry.verification.result import Verification
+from torchferry.verification.servers import served
 from torchferry.verification.sides import SideRun, Tree
 from torchferry.verification.verdict import Verdict
 from torchferry.workers.wire import Array
@@ -22,14 +23,18 @@ def compare(source, planted, tmp_path_factory):
     """`verify --model`, but with processes that outlive it: starting one takes seconds."""
     workers = {}
 
+    def start(target, **job):
+        tree = Tree(source, sys.executable)
+        if target:
+            tree = Tree(planted(target), interpreter(target), target, "ferry")
+        scratch = tmp_path_factory.mktemp("worker")
+        run = SideRun(served(tree, scratch, False, exits), job, scratch, None)
+        exits.enter_context(run).wait_until_ready()
+        return run
+
     def worker(target):
         if target not in workers or not workers[target].running:
-            tree = Tree(source, sys.executable)
-            if target:
-                tree = Tree(planted(target), interpreter(target), target, "ferry")
-            scratch = tmp_path_factory.mktemp("worker")
-            workers[target] = exits.enter_context(SideRun(tree, {}, scratch, None))
-            workers[target].wait_until_ready()
+            workers[target] = start(target)
         return workers[target]
 
     def run(expression, *inputs, target="paddle", checkpoint=None, timeout=None, **axes):
@@ -39,6 +44,7 @@ def compare(source, planted, tmp_path_factory):
         ModelComparison(
             original,
             port,
+            lambda side, **job: start(target if side == "port" else None, **job),
             Inputs(inputs or ["float32[B,6]"], axes),
             Ruler(TOLERANCES, None, target),
             Verdict(result, "models.py"),

@@ -37,6 +37,8 @@ from torchferry.verification.result import Step
     multiple=True,
     help="Large data that the script only reads, to link into its scratch copy.",
 )
+@click.option("--cwd", metavar="DIR", help="The folder of SRC that the script runs in.")
+@click.option("--source-python", metavar="PATH", help="The interpreter that runs the original.")
 @click.option("--python", metavar="PATH", help="The interpreter that runs the port.")
 @click.option("--tolerance", type=float, metavar="X", help="Replace the tolerance of every dtype.")
 @click.option("--timeout", type=float, metavar="SECONDS", help="The silence that counts as a hang.")

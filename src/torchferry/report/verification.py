@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -9,6 +10,7 @@ from typing import Any
 
 import click
 
+from torchferry.findings import Finding
 from torchferry.report import charts
 from torchferry.report.pages import render_page
 from torchferry.verification.result import Case, Divergence, Step, Verification
@@ -24,10 +26,14 @@ HEADLINES = {
 }
 COLOURS = {"ok": "green", "warning": "yellow", "error": "red", "note": "cyan"}
 MAX_STEP_ROWS = 10
+MAX_LISTED = 8
+# What tells apart findings that say the same thing: names, shapes and numbers.
+PARTICULARS = re.compile(r"\[[\d, ]*\](?:(?:,| and|, and) \[[\d, ]*\])*|\w+(?:\.\w+)+|\d+")
 
 
 def as_json(result: Verification) -> str:
     content = {"version": VERSION, "ok": result.ok, **asdict(result)}
+    content["seconds_per_step"] = result.seconds_per_step
     return json.dumps(_for_json(content), indent=1)
 
 
@@ -43,20 +49,24 @@ def _for_json(value: Any) -> Any:
 def as_text(result: Verification) -> str:
     lines = [f"{result.subject}: {_frameworks(result)}", ""]
     if result.cases:
-        lines += _table(["case", *RESULTS, ""], [_case_row(case) for case in result.cases])
+        lines += _table(["case", *RESULTS, ""], _case_rows(result))
     if result.steps:
         header = ["step", "PyTorch loss", "port loss", "difference", "weights"]
         lines += _table(header, [_step_row(step) for step in _some_steps(result)])
     if result.tolerances:
         lines += [f"Tolerances: {_tolerances(result)}", ""]
-    for finding in result.findings:
-        if finding.severity != "error" or result.first_divergence is None:
-            label = click.style(f"{finding.severity}[{finding.code}]", COLOURS[finding.severity])
-            lines += [f"{label} {finding.path}:{finding.line}", _indented(finding.message), ""]
+    if times := _times(result):
+        lines += [times, ""]
+    for finding, others in _grouped(result):
+        label = click.style(f"{finding.severity}[{finding.code}]", COLOURS[finding.severity])
+        lines += [f"{label} {finding.path}:{finding.line}", _indented(finding.message)]
+        lines += [_indented(others), ""] if others else [""]
     if divergence := result.first_divergence:
         lines += [click.style("First divergence", bold=True), _indented(divergence.message)]
-        lines += [f"  {name + ':':<10}{value}" for name, value in _facts(divergence)]
+        lines += [f"  {name + ':':<9} {value}" for name, value in _facts(divergence)]
         lines += ["", textwrap.indent(divergence.log, "  | "), ""] if divergence.log else [""]
+    if covered := list(_covered(result)):
+        lines += [click.style("Covered", bold=True), *map(_indented, covered), ""]
     colour = COLOURS[LEVELS[result.status]]
     lines.append(click.style(f"{HEADLINES[result.status]}{_extent(result)}.", colour, bold=True))
     return "\n".join(lines).encode(errors="backslashreplace").decode()
@@ -82,14 +92,73 @@ def as_html(result: Verification) -> str:
         tolerances=_tolerances(result),
         tolerance=max(result.tolerances.values(), default=0),
         facts=list(_facts(divergence)) if divergence else [],
+        findings=_grouped(result),
+        covered=list(_covered(result)),
+        times=_times(result),
         kinds=RESULTS,
-        case_rows=[_case_row(case) for case in result.cases],
+        case_rows=_case_rows(result),
         step_rows=[_step_row(step) for step in steps],
         losses=charts.lines(losses, marker),
         errors=charts.lines(errors, marker, logarithmic=True),
         number=_error,
         bar=charts.bar_length,
     )
+
+
+def _grouped(result: Verification) -> list[tuple[Finding, str]]:
+    """The first of each kind of finding, with a sentence on the others like it."""
+    groups: dict[tuple[str, str, str], list[Finding]] = {}
+    for finding in result.findings:
+        if finding.severity != "error" or result.first_divergence is None:
+            key = finding.severity, finding.code, PARTICULARS.sub("", finding.message)
+            groups.setdefault(key, []).append(finding)
+    shown = []
+    for first, *others in groups.values():
+        if len(others) < 2:
+            shown += [(finding, "") for finding in (first, *others)]
+            continue
+        places = _some(list(dict.fromkeys(f"{each.path}:{each.line}" for each in others)))
+        shown.append((first, f"{len(others)} more like this, at {places}. --format json has all."))
+    return shown
+
+
+def _some(items: Sequence[str]) -> str:
+    more = len(items) - MAX_LISTED
+    return ", ".join(items[:MAX_LISTED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _covered(result: Verification) -> Iterator[str]:
+    coverage = result.coverage
+    if result.status == "failed" or not (coverage.tensors or coverage.lines):
+        return
+    parts = [_count(coverage.tensors, "tensor")]
+    if result.cases:
+        parts.append(_count(len(result.cases) + len(result.scaled_cases), "case"))
+    else:
+        parts += [_count(coverage.steps, "step"), _count(coverage.printed_lines, "printed line")]
+        names = f" ({_some(coverage.files)})" if coverage.files else ""
+        parts.append(_count(len(coverage.files), "file") + names)
+    yield ", ".join(parts)
+    if coverage.lines:
+        yield f"{coverage.lines_run} of the {coverage.lines} lines that the port loaded have run"
+    for path, stretches in list(coverage.never_ran.items())[:MAX_LISTED]:
+        spans = [str(first) if first == last else f"{first}-{last}" for first, last in stretches]
+        yield f"Never ran: {path}:{_some(spans)}"
+    if len(coverage.never_ran) > MAX_LISTED:
+        yield f"Lines never ran in {_count(len(coverage.never_ran) - MAX_LISTED, 'more file')}"
+    if coverage.never_imported:
+        yield f"Never imported: {_some(coverage.never_imported)}"
+
+
+def _times(result: Verification) -> str:
+    if not (seconds := result.seconds_per_step):
+        return ""
+    port, original = (f"{1000 * seconds[side]:,.1f} ms" for side in ("port", "original"))
+    return f"Time per step after the first, under verify: the port {port}, PyTorch {original}"
 
 
 def _frameworks(result: Verification) -> str:
@@ -99,7 +168,7 @@ def _frameworks(result: Verification) -> str:
 def _tolerances(result: Verification) -> str:
     listed = ", ".join(f"{dtype} {value:g}" for dtype, value in result.tolerances.items())
     if result.steps:
-        return f"{listed}, on the loss and on each weight's change since the start"
+        return f"{listed}, on the loss, the gradients and each weight's changes"
     return f"{listed}, relative to each tensor's size; integers are exact"
 
 
@@ -107,10 +176,10 @@ def _extent(result: Verification) -> str:
     if not result.ok:
         return ""
     if result.cases:
-        return f" in {len(result.cases)} case{'s' * (len(result.cases) != 1)}"
+        return f" in {_count(len(result.cases) + len(result.scaled_cases), 'case')}"
     if not result.steps:
         return ""
-    extent = f" over {len(result.steps)} step{'s' * (len(result.steps) != 1)}"
+    extent = f" over {_count(len(result.steps), 'step')}"
     differences = [d for step in result.steps if (d := _loss_difference(step)) is not None]
     return (
         f"{extent}; the losses differ by at most {max(differences):.1e}" if differences else extent
@@ -124,6 +193,8 @@ def _facts(divergence: Divergence) -> Iterator[tuple[str, str]]:
         yield "port", f"{divergence.path}:{divergence.line}"
     if divergence.source_path:
         yield "original", f"{divergence.source_path}:{divergence.source_line}"
+    if divergence.operation:
+        yield "operation", str(divergence.operation)
     if divergence.case:
         yield "case", divergence.case
     if divergence.step is not None:
@@ -136,8 +207,13 @@ def _error(value: float | None) -> str:
     return f"{value:.1e}" if 0 < value < math.inf else "differs" if value else "0"
 
 
+def _case_rows(result: Verification) -> list[list[str]]:
+    return [_case_row(case) for case in (*result.cases, *result.scaled_cases)]
+
+
 def _case_row(case: Case) -> list[str]:
     title = " ".join([case.mode, *(f"{axis}={size}" for axis, size in case.sizes.items())])
+    title += f" x{case.scale:g}" * (case.scale != 1)
     errors = [_error(case.errors.get(kind)) for kind in RESULTS]
     return [title, *errors, "ok" if case.matches else "differs"]
 

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from torchferry.verification.compare import Gap, Ruler, worst
-from torchferry.verification.result import Divergence
+from torchferry.verification.result import Divergence, Operation
 from torchferry.verification.verdict import in_module, located
-from torchferry.workers.wire import Message
+from torchferry.workers.wire import Array, Message
 
 # An error this far above all before it is the start of a fault, even if still within tolerance.
 JUMP = 30
@@ -46,6 +46,14 @@ def _keyed(events: list[Message]) -> Iterator[tuple[tuple[str, str, int], Messag
         yield (*key, seen[key]), event
 
 
+def paired(
+    original: list[Message], port: list[Message]
+) -> Iterator[tuple[tuple[str, str, int], Message, Message]]:
+    """The events that both sides have. A built-in layer may be made of other parts in a port."""
+    ported = dict(_keyed(port))
+    return ((key, event, ported[key]) for key, event in _keyed(original) if key in ported)
+
+
 def edges(
     ruler: Ruler,
     original: list[Message],
@@ -54,21 +62,17 @@ def edges(
     field: str = "values",
     whole: bool = False,
 ) -> list[Edge]:
-    """The edges that both sides passed. A built-in layer may be made of other parts in a port."""
-    ported, nudged = dict(_keyed(port)), [dict(_keyed(events)) for events in controls]
-    found = []
-    for key, event in _keyed(original):
-        if key not in ported:
-            continue
+    nudged, found = [dict(_keyed(events)) for events in controls], []
+    for key, event, twin in paired(original, port):
         gaps = []
         for path, expected in event[field].items():
-            if path in ported[key][field]:
-                gap = ruler.gap(expected, ported[key][field][path], whole)
+            if isinstance(expected, Array) and isinstance(twin[field].get(path), Array):
+                gap = ruler.gap(expected, twin[field][path], whole)
                 for control in nudged:
                     if key in control and (gap.exceeded or gap.excused):
                         gap = gap.beside(ruler.gap(expected, control[key][field].get(path), whole))
                 gaps.append(gap)
-        found.append(Edge(event, ported[key], worst(gaps)))
+        found.append(Edge(event, twin, worst(gaps)))
     return found
 
 
@@ -119,6 +123,10 @@ def in_backward(path: Sequence[Edge], parameters: dict[str, Gap]) -> Divergence 
     if edge.entering:
         return edge.blame_module(edge.gap.divergence(f"The gradient that {name} passes back"))
     return edge.blame_caller(edge.gap.divergence(f"The gradient passed back to {name}"))
+
+
+def sentence(operation: Operation | None) -> str:
+    return f". It begins in {operation}" if operation else ""
 
 
 def owner_of(tensor: str) -> str:

@@ -19,6 +19,7 @@ RANGE = re.compile(rf"[:=@]?(?P<low>{NUMBER})(?P<mark>\.\.|:)(?P<high>{NUMBER})"
 ALIASES = {"float": "float32", "double": "float64", "half": "float16", "long": "int64"}
 INEXACT = ("float16", "bfloat16", "float32", "float64", "complex64", "complex128")
 EXACT = ("bool", "uint8", "int8", "int16", "int32", "int64")
+SCALABLE = ("float32", "float64", "complex64", "complex128")
 DEFAULT_INTEGERS = (0, 1)
 
 # Sizes for axes that the user leaves open. The later ones stand in when the original refuses one.
@@ -35,7 +36,13 @@ class Spec:
     axes: tuple[int | str, ...]
     bounds: tuple[float, float] | None
 
-    def draw(self, sizes: Mapping[str, int], stream: np.random.RandomState) -> Array:
+    def takes(self, scale: float) -> bool:
+        """Whether its values may be multiplied by that. They stay inside a range that is given."""
+        if self.dtype not in SCALABLE:
+            return False
+        return self.bounds is None or (scale < 1 and self.bounds[0] <= 0 <= self.bounds[1])
+
+    def draw(self, sizes: Mapping[str, int], stream: np.random.RandomState, scale: float) -> Array:
         shape = [sizes[axis] if isinstance(axis, str) else axis for axis in self.axes]
         if self.dtype in EXACT:
             low, high = map(int, self.bounds or DEFAULT_INTEGERS)
@@ -43,6 +50,7 @@ class Spec:
         else:
             bounds, parts = self.bounds, (2, *shape)
             drawn = stream.uniform(*bounds, parts) if bounds else stream.standard_normal(parts)
+            drawn *= scale if self.takes(scale) else 1
             values = np.asarray(drawn[0] + 1j * drawn[1] if "complex" in self.dtype else drawn[0])
         stored = "float32" if self.dtype == "bfloat16" else self.dtype
         return Array(values.astype(stored), self.dtype)
@@ -163,11 +171,11 @@ class Inputs:
                 sizes[name] = size
             yield {name: sizes[name] for name in self._defaults}
 
-    def arrays(self, sizes: Mapping[str, int], seed: int) -> dict[str, Array]:
+    def arrays(self, sizes: Mapping[str, int], seed: int, scale: float = 1.0) -> dict[str, Array]:
         """By keyword, or by position as a string."""
         stream = np.random.RandomState(seed)
         arrays = {}
         for position, (keyword, entry) in enumerate(self._entries):
-            array = entry.draw(sizes, stream) if isinstance(entry, Spec) else entry
+            array = entry.draw(sizes, stream, scale) if isinstance(entry, Spec) else entry
             arrays[keyword or str(position)] = array
         return arrays

@@ -1,66 +1,73 @@
 """`verify --model`: the same weights and inputs on both sides, in each mode and at each size."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from dataclasses import replace
 
 import numpy as np
 
 from torchferry.errors import TorchferryError
-from torchferry.verification import blame, randomness
-from torchferry.verification.compare import Gap, Ruler, names_in, worst
+from torchferry.verification import blame, operations, randomness, unshared
+from torchferry.verification.building import built_gaps
+from torchferry.verification.compare import UNITS, Gap, Ruler, unopened_in, worst
 from torchferry.verification.inputs import Inputs
+from torchferry.verification.replicas import Launch
 from torchferry.verification.result import Case, Divergence, Layer
 from torchferry.verification.sides import Breakdown, SideRun
+from torchferry.verification.small_values import FLOOR_UNITS
+from torchferry.verification.trials import (
+    GRADIENTS,
+    SUBJECTS,
+    Gaps,
+    Mode,
+    Trial,
+    beyond_in_value,
+    gaps_between,
+)
 from torchferry.verification.verdict import Verdict, place_of
 from torchferry.verification.weights import randomised
 from torchferry.verification.worker.project import Place
 from torchferry.workers.wire import Array, Message
 
-Mode = Literal["eval", "train"]
-Gaps = dict[tuple[str, str], Gap]  # By the kind of result and its name.
-NUDGE_TRIALS = (1, 2, 3, 4)
-SUBJECTS = {
-    "output": "The model's {}",
-    "buffer": "After the call, buffer {}",
-    "parameter gradient": "The gradient of {}",
-    "input gradient": "The gradient of input {}",
-}
-FORWARD = ("output", "buffer")
+CONTROL_RUNS = 8
 # Rounding that moves a result by more than this share leaves little to compare.
 UNSTABLE = 0.01
-
-
-@dataclass
-class Trial:
-    """One case, and what each side made of it."""
-
-    mode: Mode
-    sizes: dict[str, int]
-    request: Message
-    original: Message = field(default_factory=dict)
-    port: Message = field(default_factory=dict)
-    controls: list[Message] = field(default_factory=list)
-
-    def __str__(self) -> str:
-        return ", ".join([f"{self.mode} mode", *(f"{k}={v}" for k, v in self.sizes.items())])
+# Small inputs show epsilons, and large ones show bounds.
+SCALED_CASES: list[tuple[Mode, float]] = [
+    *(("eval", scale) for scale in (1e-3, 30.0, 1e-6, 1e3)),
+    *(("train", scale) for scale in (1e-3, 30.0)),
+]
 
 
 class ModelComparison:
     def __init__(
-        self, original: SideRun, port: SideRun, inputs: Inputs, ruler: Ruler, verdict: Verdict
+        self,
+        original: SideRun,
+        port: SideRun,
+        launch: Launch,
+        inputs: Inputs,
+        ruler: Ruler,
+        verdict: Verdict,
     ) -> None:
-        self.original, self.port = original, port
+        self.original, self.port, self.launch = original, port, launch
         self.inputs, self.ruler, self.verdict = inputs, ruler, verdict
         self.modules = blame.Modules()
         self.layers: dict[str, Layer] = {}
         self.in_eval: list[str] = []
         self.excused: set[tuple[str, str]] = set()
+        self.ignored: set[tuple[str, str]] = set()
+        self.usual_sizes: dict[tuple[str, str], float] = {}
+        # These are reported last, since the effect of a setting says more than its value.
+        self.wrong_settings: list[Divergence] = []
+        self.build: Message = {}
+        self.weights: dict[str, Array] = {}
 
     def run(self, module: str, expression: str, checkpoint: dict[str, Array] | None) -> None:
         try:
             self._prepare(module, expression, checkpoint)
             if not self.verdict.diverged:
                 self._run_rounds()
+                self._run_scaled_cases()
+            for divergence in self.wrong_settings:
+                self.verdict.diverge(divergence)
         except Breakdown as breakdown:
             self.verdict.diverge(breakdown.divergence)
         self.verdict.result.layers = list(self.layers.values())
@@ -74,30 +81,43 @@ class ModelComparison:
 
     def _prepare(self, module: str, expression: str, checkpoint: dict[str, Array] | None) -> None:
         sample = self.inputs.arrays(next(self.inputs.candidates(0)), 0)
-        request: Message = {
-            "module": module,
-            "expression": expression,
-            "inputs": sample,
-        }
-        request["archive_names"] = self.inputs.archive_names
-        original = self.original.ask("build", **request)
-        port = self.port.ask("build", self.original, **request)
+        self.build = {"module": module, "expression": expression, "inputs": sample}
+        self.build["archive_names"] = self.inputs.archive_names
+        original = self.original.ask("build", **self.build)
+        port = self.port.ask("build", self.original, **self.build)
         self.modules.learn(original["modules"], port["modules"])
-        self.ruler.computes_in(original["state"][name] for name in original["parameters"])
-        self.ruler.computes_in(sample.values())
-        unsaved = set(original["state"]) - set(original["keys"])
-        for name, gap in randomness.starting_gaps(self.ruler, original, port):
-            # A port may do without a cache that is no part of a checkpoint, or have its own.
-            private = name in unsaved or name not in (*original["state"], *port["keys"])
-            if gap.exceeded and not (private and gap.kind == "structure"):
+        self.ruler.note_exports(original)
+        gaps = built_gaps(self.ruler, original, port, self._build_again)
+        self.verdict.compared.update(gaps)
+        for (kind, name), gap in gaps.items():
+            if kind == "attribute" and (gap.exceeded or gap.excused):
+                self.ignored.add((kind, name))
+            if gap.exceeded:
                 divergence = gap.divergence(f"Before any call, {name}", name)
-                self.verdict.diverge(self.modules.blame(blame.owner_of(name), divergence))
+                divergence = self.modules.blame(blame.owner_of(name), divergence)
+                if kind == "attribute":
+                    self.wrong_settings.append(divergence)
+                else:
+                    self.verdict.diverge(divergence)
         if checkpoint is None:
-            weights = randomised(original)
+            self.weights = randomised(original)
         else:
-            weights = self.original.ask("load", checkpoint=checkpoint)["state"]
-        self.original.ask("set_weights", weights=weights)
-        self.port.ask("set_weights", weights=weights)
+            self.weights = self.original.ask("load", checkpoint=checkpoint)["state"]
+        self.original.ask("set_weights", weights=self.weights)
+        self.port.ask("set_weights", weights=self.weights)
+
+    def _build_again(self, **changes: int) -> Message:
+        with self.launch("original", **changes) as run:
+            return run.ask("build", **self.build)
+
+    def _run_scaled_cases(self) -> None:
+        """At the first sizes. The original need not run on such inputs, or stay finite."""
+        cases = self.verdict.result.cases
+        for number, (mode, scale) in enumerate(SCALED_CASES):
+            sizes = next((case.sizes for case in cases if case.mode == mode), None)
+            fits = any(spec.takes(scale) for spec in self.inputs.specs)
+            if fits and sizes is not None and self.original.running and not self.verdict.diverged:
+                self._run_case(mode, sizes, 100 + number, scale)
 
     def _run_rounds(self) -> None:
         tried: list[dict[str, int]] = []
@@ -140,103 +160,139 @@ class ModelComparison:
                 message = f"The original ran at only one size of {axis}. Give others with --axis"
                 self.verdict.not_compared("verify-skipped", message)
 
-    def _run_case(self, mode: Mode, sizes: dict[str, int], seed: int) -> Breakdown | None:
+    def _run_case(
+        self, mode: Mode, sizes: dict[str, int], seed: int, scale: float = 1.0
+    ) -> Breakdown | None:
         """Compares one case. If the original raises on it, returns that instead."""
-        request = {"inputs": self.inputs.arrays(sizes, seed), "training": mode == "train"}
-        trial = Trial(mode, sizes, {**request, "seed": seed, "in_eval": self.in_eval})
+        request: Message = {"inputs": self.inputs.arrays(sizes, seed, scale), "seed": seed}
+        # Biases shrink with the inputs, or only the first layer would see small values.
+        request.update(training=mode == "train", in_eval=self.in_eval, bias_scale=min(scale, 1))
+        trial = Trial(mode, sizes, request, scale)
         try:
             self._run_original(trial)
-            trial.port = self.port.ask("run", self.original, **trial.request)
-            self._judge(trial)
+            if self._is_comparable(trial):
+                trial.port = self.port.ask("run", self.original, **trial.request)
+                self._judge(trial)
         except Breakdown as breakdown:
             cause = breakdown.divergence = replace(breakdown.divergence, case=str(trial))
             if cause.side == "port":
-                self.verdict.result.cases.append(Case(mode, sizes, False, {}))
-            elif self.original.running and not trial.original:
+                self._record(trial, {}, False)
+            elif (self.original.running or scale != 1) and not trial.original:
                 return breakdown
             raise
         return None
 
     def _run_original(self, trial: Trial) -> None:
-        try:
-            trial.original = self.original.ask("run", **trial.request)
-        except Breakdown as breakdown:
-            if not self.original.running:
-                raise
-            trial.request["gradients"] = False
-            trial.original = self.original.ask("run", **trial.request)
-            cause = breakdown.divergence.message.splitlines()[0]
-            message = f"Gradients are not compared in {trial.mode} mode. {cause}"
+        """A kept tensor may hang on the graph of an earlier call, which cannot be run again."""
+        refusal = None
+        for gradients in ("all", "outputs", ""):
+            trial.request["gradients"] = gradients
+            try:
+                trial.original = self.original.ask("run", **trial.request)
+                break
+            except Breakdown as breakdown:
+                if not gradients or not self.original.running:
+                    raise
+                refusal = breakdown.divergence.message.splitlines()[0]
+        self.ruler.note_exports(trial.original)
+        if not gradients and trial.scale == 1:
+            message = f"Gradients are not compared in {trial.mode} mode. {refusal}"
             self.verdict.not_compared("verify-skipped", message)
-        outputs = trial.original["results"]["output"]
-        if not any(array.dtype not in ("NoneType", "str") for array in outputs.values()):
-            raise TorchferryError("--model: the model returns no tensor or number to compare")
-        if any(array.inexact and np.isnan(array.values).any() for array in outputs.values()):
+
+    def _is_comparable(self, trial: Trial) -> bool:
+        results = trial.original["results"]
+        outputs = results["output"]
+        if not any(isinstance(value, Array | int | float | complex) for value in outputs.values()):
+            unopened = "".join(f". Its {name} cannot be opened" for name in unopened_in(outputs))
+            raise TorchferryError(
+                f"--model: the model returns no tensor or number to compare{unopened}"
+            )
+        for name in unopened_in(outputs):
+            self.verdict.not_compared("verify-unopened", f"The model's {name} cannot be opened")
+        if trial.scale != 1:
+            flawed = any(_holds_nan(results.get(kind, {})) for kind in ("output", *GRADIENTS))
+            if flawed:
+                self.original.ask("undo")
+            return not flawed
+        known = any(each.code == "verify-not-finite" for each in self.verdict.result.findings)
+        if not known and any(_holds_nan(results.get(kind, {})) for kind in ("output", *GRADIENTS)):
+            what = "output holds" if _holds_nan(outputs) else "gradients hold"
+            first = operations.first_not_finite(self._trace(trial, "original", True))
             self.verdict.not_compared(
                 "verify-not-finite",
-                "The original's output holds NaN, where a fault could hide. Give inputs that suit "
-                "the model, with a range or an .npz file, or give --weights",
+                f"The original's {what} NaN, where a fault could hide{blame.sentence(first)}. "
+                "Give inputs that suit the model, with a range or an .npz file, or give --weights",
             )
+        return True
 
     def _judge(self, trial: Trial) -> None:
-        gaps = self._gaps(trial.original, trial.port)
-        if _beyond_in_value(gaps):
-            if source := self._unshared_draw(trial):
+        gaps = self._gaps(trial, trial.port)
+        if beyond_in_value(gaps):
+            if source := unshared.source_of_draw(self.ruler, trial, self.original, self.port):
                 self._work_around(trial, source, gaps)
                 return
-            gaps = self._allow_for_rounding(trial, gaps)
+            gaps = self._allow_for_rounding(trial, self._without_varying(trial, gaps))
         self.modules.learn(trial.original["calls"], trial.port["calls"])
-        controls = [control["calls"] for control in trial.controls]
-        path = blame.edges(self.ruler, trial.original["calls"], trial.port["calls"], controls)
+        self.verdict.compared.update(gaps)
         matches = not worst(gaps.values()).exceeded
         self._record(trial, gaps, matches)
-        if not self.verdict.diverged:
-            if not matches:
-                self.layers.clear()  # The table then shows the case that is reported.
-            self._tabulate(path, gaps)
-            if not matches:
-                self._diverge(trial, self._locate(trial, gaps, path))
+        if self.verdict.diverged or (matches and trial.scale != 1):
+            return
+        controls = [control["calls"] for control in trial.controls]
+        path = blame.edges(self.ruler, trial.original["calls"], trial.port["calls"], controls)
+        if not matches:
+            self.layers.clear()  # The table then shows the case that is reported.
+        self._tabulate(path, gaps)
+        if not matches:
+            self._diverge(trial, self._locate(trial, gaps, path))
 
     def _record(self, trial: Trial, gaps: Gaps, matches: bool) -> None:
         errors: dict[str, float] = {}
         for (kind, _), gap in gaps.items():
             errors[kind] = max(errors.get(kind, 0.0), 0.0 if gap.excused else gap.error)
-        self.verdict.result.cases.append(Case(trial.mode, trial.sizes, matches, errors))
+        result = self.verdict.result
+        cases = result.cases if trial.scale == 1 else result.scaled_cases
+        cases.append(Case(trial.mode, trial.sizes, matches, errors, trial.scale))
 
     def _diverge(self, trial: Trial, divergence: Divergence) -> None:
         message = divergence.message + randomness.hint(trial.original, trial.port)
         self.verdict.diverge(replace(divergence, message=message, case=str(trial)))
 
-    def _gaps(self, original: Message, other: Message) -> Gaps:
-        gaps = {}
-        for kind in SUBJECTS:
-            expected, actual = original["results"].get(kind, {}), other["results"].get(kind, {})
-            for name in names_in(expected, actual):
-                pair = expected.get(name), actual.get(name)
-                if None not in pair or kind == "output":
-                    gaps[kind, name] = self.ruler.gap(*pair)
-                elif kind != "buffer":  # No gradient is as good as one of zeros.
-                    given = pair[0] or pair[1]
-                    zeros = Array(np.zeros_like(given.values), given.dtype, given.shape)
-                    gaps[kind, name] = self.ruler.gap(pair[0] or zeros, pair[1] or zeros)
-        return gaps
+    def _gaps(self, trial: Trial, other: Message) -> Gaps:
+        """Scaled inputs may saturate a function, and leave only the rounding of its usual size."""
+        gaps = gaps_between(self.ruler, trial.original, other)
+        for key, gap in gaps.items():
+            if trial.scale == 1 and gap.pair is not None:
+                self.usual_sizes[key] = max(gap.scale, self.usual_sizes.get(key, 0.0))
+            elif gap.tolerance and gap.distance:
+                unit = FLOOR_UNITS * UNITS["float32"] * max(trial.scale, 1)
+                gaps[key] = gap.above(max(gap.floor, unit * self.usual_sizes.get(key, 1.0)))
+        return {key: gap for key, gap in gaps.items() if key not in self.ignored}
 
-    def _again(self, worker: SideRun, trial: Trial, **changes: Any) -> Message:
-        return worker.ask("run", **{**trial.request, "again": True, **changes})
+    def _without_varying(self, trial: Trial, gaps: Gaps) -> Gaps:
+        """A module may keep the time that its last call took."""
+        if any(kind == "attribute" and gap.exceeded for (kind, _), gap in gaps.items()):
+            varied = self._gaps(trial, trial.again(self.original))
+            self.ignored.update(k for k, gap in varied.items() if k[0] == "attribute" and gap.error)
+        return {key: gap for key, gap in gaps.items() if key not in self.ignored}
 
     def _allow_for_rounding(self, trial: Trial, gaps: Gaps) -> Gaps:
-        """Measures how far PyTorch's own results move when its weights and inputs are nudged."""
-        for nudge in NUDGE_TRIALS:
-            if not _beyond_in_value(gaps):
+        """Measures how far PyTorch's own results move when it rounds differently."""
+        for nudge in range(1, 1 + (2 if self.verdict.diverged else CONTROL_RUNS)):
+            if not beyond_in_value(gaps):
                 break
             try:
-                trial.controls.append(self._again(self.original, trial, nudge=nudge))
+                trial.controls.append(trial.again(self.original, nudge=nudge))
             except Breakdown:
                 if self.original.running:
                     continue  # It checks its values, and refuses the nudged ones.
                 raise
-            noise = self._gaps(trial.original, trial.controls[-1])
+            noise = gaps_between(self.ruler, trial.original, trial.controls[-1])
             gaps = {key: gap.beside(noise.get(key, Gap())) for key, gap in gaps.items()}
+        if trial.controls:
+            trial.again(self.original)  # What the model keeps must not come from a control run.
+        if trial.scale != 1:
+            return gaps
         self.excused.update(key for key, gap in gaps.items() if gap.excused)
         if any(k == "output" and g.excused and g.error > UNSTABLE for (k, _), g in gaps.items()):
             self.verdict.not_compared(
@@ -246,27 +302,6 @@ class ModelComparison:
             )
         return gaps
 
-    def _unshared_draw(self, trial: Trial) -> Divergence | None:
-        """Where a side gives other numbers when it is run again, if it has reason to.
-
-        A port that is random where the original draws nothing has no such excuse.
-        """
-        suspects = [(self.original, trial.original)]
-        if randomness.surplus_draw(trial.original, trial.port):
-            suspects.append((self.port, trial.port))
-        for worker, first in suspects:
-            second = self._again(worker, trial)
-            if worst(self._gaps(first, second).values()).exceeded:
-                found = blame.in_forward(blame.edges(self.ruler, first["calls"], second["calls"]))
-                source = found or Divergence("values", "", module="")
-                what = (
-                    ", ".join(first["unshared"]) or f"a generator of the {worker.tree.side}'s own"
-                )
-                place = next(iter(first["unshared"].values()), None)
-                path, line = place or (source.path, source.line)
-                return replace(source, message=what, path=path, line=line)
-        return None
-
     def _work_around(self, trial: Trial, source: Divergence, gaps: Gaps) -> None:
         """Turns the drawing module's training off, or else compares what comes before it."""
         module = source.module or ""
@@ -274,18 +309,16 @@ class ModelComparison:
         cause = f"{module or 'The model'} draws from {source.message}, which cannot be shared"
         if trial.mode == "train" and module not in self.in_eval:
             self.in_eval.append(module)
-            trial.original = self._again(self.original, trial)
-            trial.port = self._again(self.port, trial)
-            again = self._unshared_draw(trial)
+            trial.original = trial.again(self.original)
+            trial.port = trial.again(self.port)
+            again = unshared.source_of_draw(self.ruler, trial, self.original, self.port)
             if again is None or again.module != module:
                 self.verdict.not_compared("verify-random", f"{cause}. It stays in eval mode", place)
                 self._judge(trial)
                 return
         message = f"{cause}. Values after that draw are not compared"
         self.verdict.not_compared("verify-random", message, place)
-        path = blame.edges(self.ruler, trial.original["calls"], trial.port["calls"])
-        steady = self._steady_edges(trial)
-        found = blame.in_forward(path[:steady])
+        found = blame.in_forward(unshared.steady_edges(self.ruler, trial, self.original, self.port))
         for (kind, name), gap in gaps.items():
             if found is None and gap.kind in ("dtype", "structure"):
                 found = self.modules.blame("", gap.divergence(SUBJECTS[kind].format(name), name))
@@ -293,30 +326,38 @@ class ModelComparison:
         if found is not None:
             self._diverge(trial, found)
 
-    def _steady_edges(self, trial: Trial) -> int:
-        """How many of the common edges come before either side stops repeating itself."""
-        unsteady: set[int] = set()
-        for worker, first in ((self.original, trial.original), (self.port, trial.port)):
-            repeat = blame.edges(self.ruler, first["calls"], self._again(worker, trial)["calls"])
-            unsteady.update(id(edge.original) for edge in repeat if edge.gap.error > 0)
-        path = blame.edges(self.ruler, trial.original["calls"], trial.port["calls"])
-        marks = [not unsteady.isdisjoint((id(e.original), id(e.port))) for e in path]
-        return [*marks, True].index(True)
-
     def _locate(self, trial: Trial, gaps: Gaps, path: list[blame.Edge]) -> Divergence:
         beyond = {key: gap for key, gap in gaps.items() if gap.exceeded}
         (kind, name), gap = next(iter(beyond.items()))
         found = blame.in_forward(path) if kind != "buffer" else None
-        if found is None and kind not in FORWARD:
+        backward = found is None and kind in GRADIENTS
+        if backward:
             parameters = {n: g for (k, n), g in gaps.items() if k == "parameter gradient"}
             found = blame.in_backward(self._gradient_edges(trial), parameters)
-        owner = "" if kind in ("output", "input gradient") else blame.owner_of(name)
-        return found or self.modules.blame(owner, gap.divergence(SUBJECTS[kind].format(name), name))
+        owner = "" if kind in ("output", "input", "input gradient") else blame.owner_of(name)
+        found = found or self.modules.blame(
+            owner, gap.divergence(SUBJECTS[kind].format(name), name)
+        )
+        if causes := [each for each in self.wrong_settings if each.module == found.module]:
+            found = replace(found, message=f"{found.message}. {causes[0].message}")
+        original, port = (self._trace(trial, side, backward) for side in ("original", "port"))
+        operation = operations.first_difference(self.ruler, original, port, found.module, backward)
+        return replace(found, operation=operation)
+
+    def _trace(self, trial: Trial, side: str, gradients: bool) -> list[Message]:
+        """The case's operations, from a new run that records them."""
+        with self.launch(side, trace=(1, gradients)) as run:
+            try:
+                run.ask("build", **self.build)
+                run.ask("set_weights", weights=self.weights)
+                return list(run.ask("run", **trial.request)["operations"])
+            except Breakdown:
+                return []  # A model may not bear the copies that tracing makes.
 
     def _gradient_edges(self, trial: Trial) -> list[blame.Edge]:
         try:
             original, port, *controls = (
-                self._again(worker, trial, trace_gradients=True, nudge=nudge)["calls"]
+                trial.again(worker, trace_gradients=True, nudge=nudge)["calls"]
                 for worker, nudge in ((self.original, 0), (self.port, 0), (self.original, 1))
             )
         except Breakdown:
@@ -340,8 +381,9 @@ class ModelComparison:
                 )
 
 
-def _beyond_in_value(gaps: Gaps) -> bool:
-    return any(gap.exceeded and gap.kind in ("values", "shape") for gap in gaps.values())
+def _holds_nan(values: Message) -> bool:
+    arrays = (value for value in values.values() if isinstance(value, Array) and value.inexact)
+    return any(np.isnan(array.values).any() for array in arrays)
 
 
 def _larger(*errors: float | None) -> float | None:

@@ -1,60 +1,48 @@
-"""`verify --script`: runs both scripts side by side, and compares them at every step."""
+"""`verify --script`: runs both scripts side by side, and compares them at every step.
 
-import itertools
+Once a step's gradients have passed, the port is given PyTorch's. Otherwise Adam would turn the
+rounding in a gradient near zero into a full step, and two right runs would drift apart until only
+a coarse comparison was possible.
+"""
+
 import math
-import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-
-import numpy as np
+from collections.abc import Callable
+from dataclasses import replace
 
 from torchferry.errors import TorchferryError
-from torchferry.verification import blame, randomness
-from torchferry.verification.compare import Gap, Ruler, names_in, size, worst
-from torchferry.verification.result import Divergence, Step
+from torchferry.verification import blame, operations, randomness
+from torchferry.verification.compare import Gap, Ruler, unopened_in, worst
+from torchferry.verification.products import ProductComparison
+from torchferry.verification.replicas import CONTROL_PAIRS, Launch, Replicas, Track, gifts_of
+from torchferry.verification.result import Divergence, Operation, Step
 from torchferry.verification.sides import Breakdown, SideRun
+from torchferry.verification.step_gaps import LOSS, Key, StepGaps, is_idle, overall
 from torchferry.verification.verdict import Verdict, located
-from torchferry.verification.worker.values import PRECISION
-from torchferry.workers.compare import widened
-from torchferry.workers.wire import Array, Message
+from torchferry.verification.worker.project import Place
+from torchferry.workers.wire import Message
 
-LOSS = "<loss>"
-OUTPUTS = "<outputs>"
-# A weight that has barely moved still carries this many units of rounding.
-ROUNDING_UNITS = 8
-# A first difference of this size is not worth a second nudged run.
+# A difference of this size, where a first pair of controls shows next to none, is a fault.
 BEYOND_ROUNDING = 0.3
+# Rounding that moves an output by more than this share leaves little to compare.
+UNSTABLE = 0.01
 # Steps that still run after a divergence, to show where the curves go.
 AFTERMATH = 20
 ACTIONS = {
     "start": "started to use a model",
+    "gradients": "began a training step",
     "step": "took a training step",
     "calls": "went on without a training step",
     "end": "ended",
 }
-# Starts one more run of a side, with changes to its job.
-Launch = Callable[..., SideRun]
-
-
-@dataclass
-class Replica:
-    """A second run of one side, started only when a difference needs explaining."""
-
-    worker: SideRun
-    seen: int = 0
-    event: Message | None = None
-
-    def at(self, position: int, replies: dict[int, Message]) -> Message | None:
-        """Its event of that number, or None if it broke down on the way."""
-        while self.seen < position and (self.event is not None or not self.seen):
-            if self.seen:
-                self.worker.send({"do": "go", **replies.get(self.seen, {})})
-            self.seen += 1
-            try:
-                self.event = self.worker.receive()
-            except Breakdown:
-                self.event = None
-        return self.event
+SUBJECTS = {
+    "output": "The {}",
+    "loss": "The loss",
+    "gradient": "The gradient of {}",
+    "weight": "After the update, {}",
+    "update": "This step's change of {}",
+    "optimizer": "The value of {}",
+    "attribute": "The value of {}",
+}
 
 
 class ScriptComparison:
@@ -67,186 +55,196 @@ class ScriptComparison:
         verdict: Verdict,
         on_step: Callable[[Step], None] | None,
     ) -> None:
-        self.original, self.port, self.launch = original, port, launch
+        self.original, self.port = Track(original), Track(port)
         self.ruler, self.verdict, self.on_step = ruler, verdict, on_step
+        self.replicas = Replicas(launch, self.original)
+        self.measure = StepGaps(ruler)
         self.steps = verdict.result.steps
         self.modules = blame.Modules()
-        self.position = 0
-        self.start: dict[str, Array] = {}
-        self.replies: dict[int, Message] = {}
-        self.controls: dict[int, Replica] = {}
-        self.excused = False
-        self.noise: dict[str, float] = {}
-        self.loss_scale = 0.0
-        self.loss_dtype = "float32"
+        self.noise: dict[Key, float] = {}
+        self.ignored: set[Key] = set()
+        self.trained: set[str] = set()
         self.unshared: Message = {}
-        self.surplus: tuple[int, tuple[str, int] | None] | None = None
+        self.surplus: tuple[int, Place] | None = None
+        self.lined_up = True
         self.draw_hint = ""
+        self.step_began = (0.0, 0.0)
         self.compared_calls = False
-        self.stopped = False
+        self.seen_not_finite = False
+        self.stopped = self.abandoned = False
 
     def run(self, limit: int | None) -> None:
         try:
             while not self.stopped:
                 self._advance(limit)
+            if not self.verdict.diverged and not self.abandoned:
+                self._conclude()
         except Breakdown as breakdown:
             self.verdict.diverge(replace(breakdown.divergence, step=len(self.steps) + 1))
 
     def _advance(self, limit: int | None) -> None:
         original = self.original.receive()
         port = self.port.receive(self.original)
-        self.position += 1
+        if not self.verdict.diverged:
+            self.replicas.follow()
         event = original["event"]
-        if event != "start":
-            self._note_draws(original, port)
-            for path, place in original["escaped"].items():
-                message = f"Both sides write {path}, which is outside their scratch copies. "
-                message += "If the script reads it back, it may get the other side's"
-                self.verdict.warn("verify-shared-file", message, place)
+        self._note(original, port)
         if event != port["event"]:
             self._part_ways(original, port)
-        elif event == "start":
-            self._share_start(original, port)
         else:
+            self._compare_fresh(original, port)
             self._compare(original, port)
         divergence = self.verdict.result.first_divergence
         if divergence is not None:
             aftermath = (divergence.step or 0) + AFTERMATH
             limit = min(limit or aftermath, aftermath)
             self.stopped |= divergence.kind != "values" or event == "calls"
-        if event == "end" and not self.verdict.diverged:
-            self._conclude()
+        self.stopped |= self.abandoned and event != "gradients"  # That step is still recorded.
         self.stopped |= event == "end" or (limit is not None and len(self.steps) >= limit)
         if not self.stopped:
-            self.original.send({"do": "go"})
-            self.port.send({"do": "go", **self.replies.get(self.position, {})})
+            self.original.go({})
+            self.port.go({} if divergence else gifts_of(original))
+            if divergence is None:
+                self.replicas.go()
 
-    def _note_draws(self, original: Message, port: Message) -> None:
+    def _note(self, original: Message, port: Message) -> None:
+        self.measure.note(original)
+        self.modules.learn(original.get("modules", []), port.get("modules", []))
+        self.modules.learn(original["calls"], port["calls"])
+        self.trained.update(original.get("gradients", ()))
+        self.compared_calls |= bool(original["calls"])
         self.unshared = self.unshared or original["unshared"]
-        if port["event"] != "start":
-            self.surplus = self.surplus or randomness.surplus_draw(original, port)
-            self.draw_hint = self.draw_hint or randomness.hint(original, port)
+        self.surplus = self.surplus or randomness.surplus_draw(original, port)
+        self.lined_up &= randomness.line_up(original, port)
+        self.draw_hint = self.draw_hint or randomness.hint(original, port)
+        self.ignored.update(("attribute", name) for name in original.get("unshared attributes", ()))
+        for path, place in original["escaped"].items():
+            message = f"Both sides write {path}, which is outside their scratch copies, so it is "
+            message += "not compared. If the script reads it back, it may get the other side's"
+            self.verdict.not_compared("verify-shared-file", message, place)
 
     def _part_ways(self, original: Message, port: Message) -> None:
-        self.stopped = True
-        if self.verdict.diverged:
+        known = self.verdict.diverged or self.abandoned
+        self.stopped = self.abandoned = True
+        if known:
             return
         actions = ACTIONS[port["event"]], ACTIONS[original["event"]]
         divergence = Divergence("structure", "The port {} where the original {}".format(*actions))
         divergence = located(divergence, port.get("place"), original.get("place"))
-        control = self._control_event()
-        if control is not None and control["event"] != original["event"]:
+        self.replicas.controls(1)
+        if self.replicas.strayed:
             self._warn_unstable("the course of the original, so the comparison ends there")
         else:
-            self._diverge(divergence, len(self.steps) + 1, port)
+            self._diverge(divergence, len(self.steps) + 1)
 
-    def _share_start(self, original: Message, port: Message) -> None:
-        self.modules.learn(original["modules"], port["modules"])
-        self.ruler.computes_in(original["state"].values())
-        self.start.update(original["state"])
-        for name, gap in randomness.starting_gaps(self.ruler, original, port):
-            if gap.exceeded and not gap.fault and self.steps:
-                # A model that appears in mid-training starts from weights that have drifted.
-                nudged = (self._control_event() or {}).get("state", {}).get(name)
-                gap = gap.beside(self.ruler.gap(original["state"][name], nudged))
+    def _compare_fresh(self, original: Message, port: Message) -> None:
+        if "fresh" not in original:
+            return
+        for name, gap in randomness.starting_gaps(self.ruler, original, port, self.lined_up):
+            if (
+                self.verdict.diverged
+                or self.abandoned
+                or (is_idle(name) and gap.kind == "structure")
+            ):
+                continue
+            self.verdict.compared.add(("weight", name))
+            if gap.exceeded and not gap.fault:
+                # Its values may have been computed, or have drifted in training.
+                for control in self.replicas.controls(1):
+                    nudged = control.event["state"].get(name)
+                    gap = gap.beside(self.ruler.gap(original["state"][name], nudged))
             if gap.exceeded:
-                divergence = gap.divergence(f"At its first use, {name}", name)
+                when = "When it is first seen" if is_idle(name) else "At its first use"
+                divergence = gap.divergence(f"{when}, {name}", name)
                 divergence = self.modules.blame(blame.owner_of(name), divergence)
                 self.verdict.diverge(replace(divergence, step=len(self.steps)))
-        if not self.verdict.diverged:
-            self.replies[self.position] = {"weights": original["state"]}
 
     def _compare(self, original: Message, port: Message) -> None:
-        self.modules.learn(original["calls"], port["calls"])
-        self.compared_calls |= bool(original["calls"])
-        if original.get("loss") is not None and math.isfinite(original["loss"]):
-            self.loss_dtype = original["loss_dtype"]
-            self.loss_scale = max(self.loss_scale, abs(original["loss"]))
-        elif original.get("loss") is not None:
-            message = "The original's loss is not finite, so a fault could hide from there on"
-            self.verdict.not_compared("verify-not-finite", message, original["loss_place"])
-        gaps = dict(self._gaps(original, port))
-        controls = []
-        if not self.verdict.diverged and any(g.exceeded and not g.fault for g in gaps.values()):
-            controls = self._allow_for_rounding(original, gaps)
-        number = len(self.steps) + 1
+        gaps = self.measure.between(self.original, self.port)
+        number = len(self.steps) + (original["event"] in ("gradients", "step"))
+        if not self.verdict.diverged and not self.abandoned:
+            self.verdict.compared.update(key for key in gaps if key[0] not in ("loss", "update"))
+            beyond = self._unexplained(gaps)
+            if beyond:
+                self._diverge(self._locate(beyond, gaps), number)
+            else:
+                self._note_limits(original)
         if original["event"] == "step":
-            error = _overall([gap for name, gap in gaps.items() if name not in (LOSS, OUTPUTS)])
-            self.steps.append(Step(number, original["loss"], port["loss"], error))
+            seconds = original["seconds"], port["seconds"]
+            took = (now - then for now, then in zip(seconds, self.step_began, strict=True))
+            self.step_began = seconds
+            self.steps.append(Step(number, original["loss"], port["loss"], overall(gaps), *took))
             if self.on_step:
                 self.on_step(self.steps[-1])
-        if not self.verdict.diverged and worst(gaps.values()).exceeded:
-            divergence = self._locate(original, port, controls, gaps)
-            self._diverge(divergence, number if original["event"] == "step" else number - 1, port)
 
-    def _gaps(self, original: Message, other: Message) -> Iterator[tuple[str, Gap]]:
-        if original["event"] == "step":
-            yield LOSS, self._loss_gap(original["loss"], other["loss"])
-        outermost = [
-            [call for call in side["calls"] if not call["depth"]] for side in (original, other)
-        ]
-        path = blame.edges(self.ruler, outermost[0], outermost[1], whole=True)
-        gap = worst(edge.gap for edge in path if not edge.entering)
-        yield OUTPUTS, replace(gap, distance=gap.error, scale=1.0)
-        for name in names_in(original["state"], other["state"]):
-            yield (
-                name,
-                self._weight_gap(name, original["state"].get(name), other["state"].get(name)),
-            )
+    def _note_limits(self, original: Message) -> None:
+        """Names what both sides agree on, and yet says nothing of the port."""
+        for call in original["calls"]:
+            for name in unopened_in(call["values"]):
+                message = f"In the output of {blame.name_of(call)}, {name} cannot be opened"
+                self.verdict.not_compared("verify-unopened", message, call["defined"])
+        finite = math.isfinite(original["loss"] or 0)
+        if not finite and not self.seen_not_finite:
+            self.seen_not_finite = True
+            traced = self._trace("original", True)
+            message = "The original's loss is not finite, so a fault could hide from there on"
+            message += blame.sentence(operations.first_not_finite(traced))
+            self.verdict.not_compared("verify-not-finite", message, original["loss_place"])
 
-    def _loss_gap(self, expected: float | None, actual: float | None) -> Gap:
-        """Absolute, or relative for a run whose losses are all below 1 or for one above 10."""
-        if expected is None or actual is None:
-            return Gap(fault="exists on one side only" if expected != actual else "")
-        dtype = self.loss_dtype
-        gap = self.ruler.gap(Array(np.array(expected), dtype), Array(np.array(actual), dtype))
-        return replace(gap, scale=max(min(self.loss_scale, 1.0), abs(expected) / 10))
+    def _unexplained(self, gaps: dict[Key, Gap]) -> dict[Key, Gap]:
+        """The gaps that neither a repeat of the original nor a control run accounts for."""
+        beyond = {key: gap for key, gap in gaps.items() if gap.exceeded and key not in self.ignored}
+        # A module may keep the time, or hand it out, and a seed may come from the clock.
+        plain = {"attribute", "output"} & {kind for kind, _ in beyond}
+        if plain and not any(kind in ("loss", "gradient") for kind, _ in beyond):
+            repeat = self.replicas.repeat()
+            varied = self.measure.between(self.original, repeat, plain) if repeat else {}
+            if varying := {key for key, gap in varied.items() if gap.error and key in beyond}:
+                self.ignored |= varying
+                self._note_varying(varying)
+                beyond = {key: gap for key, gap in beyond.items() if key not in varying}
+        if not beyond or any(gap.fault for gap in beyond.values()):
+            return beyond
+        return self._allow_for_rounding(beyond)
 
-    def _weight_gap(self, name: str, expected: Array | None, actual: Array | None) -> Gap:
-        """Relative to how far the weight has moved: beside its size, an update is too small."""
-        gap = self.ruler.gap(expected, actual, whole=True)
-        start = self.start.get(name)
-        if not gap.distance or not gap.tolerance or start is None or expected is None:
-            return gap
-        if start.shape != expected.shape or not np.isfinite(start.values).all():
-            return gap
-        moved = size(widened(expected.values) - start.values, whole=True)
-        rounding = ROUNDING_UNITS * PRECISION.get(expected.dtype, 0) * gap.scale
-        return replace(gap, scale=moved + rounding / gap.tolerance)
+    def _note_varying(self, keys: set[Key]) -> None:
+        names = ", ".join(sorted(name for _, name in keys)[:3])
+        message = f"Not compared, since it differs between two runs of the original: {names}"
+        if any(kind == "output" for kind, _ in keys):
+            self.verdict.not_compared("verify-varies", message)
+        else:
+            self.verdict.note("verify-varies", message)
 
-    def _control_event(self, nudge: int = 1) -> Message | None:
-        if nudge not in self.controls:
-            self.controls[nudge] = Replica(self.launch("original", nudge=nudge))
-        return self.controls[nudge].at(self.position, {})
-
-    def _allow_for_rounding(self, original: Message, gaps: dict[str, Gap]) -> list[Message]:
-        """Widens `gaps` by PyTorch's distance from itself, when started from nudged weights.
-
-        The nudges go opposite ways, so a ReLU that rounding tipped in the port tips in one of them.
-        """
-        controls = []
-        for nudge in (1, 2):
-            control = self._control_event(nudge)
-            if control is not None and control["event"] == original["event"]:
-                controls.append(control)
-                for name, gap in self._gaps(original, control):
-                    self.noise[name] = max(self.noise.get(name, 0.0), gap.distance)
-            for name, gap in gaps.items():
-                gaps[name] = replace(gap, noise=self.noise.get(name, 0.0))
-            furthest = worst(gaps.values())
-            if not furthest.exceeded:
+    def _allow_for_rounding(self, gaps: dict[Key, Gap]) -> dict[Key, Gap]:
+        # What has drifted stays apart. A gradient is new at every step, and so is its rounding.
+        gaps = {key: replace(gap, noise=self.noise.get(key, 0.0)) for key, gap in gaps.items()}
+        measured: list[Track] = []
+        for pairs in range(1, CONTROL_PAIRS + 1):
+            beyond = {key: gap for key, gap in gaps.items() if gap.exceeded}
+            kinds = {kind for kind, _ in beyond}
+            furthest = worst(beyond.values())
+            noisy = furthest.noise > furthest.tolerance * furthest.scale
+            evident = furthest.error > BEYOND_ROUNDING and not noisy
+            # Only a gradient jumps when a ReLU tips, and may need the last pair to tip it too.
+            if not beyond or (pairs > 1 and evident and kinds != {"gradient"}):
                 break
-            if nudge == 2 or (furthest.error > BEYOND_ROUNDING and not self.excused):
-                return controls
-        self.excused = True
-        if gaps.get(LOSS, Gap()).excused:
-            self._warn_unstable("the original's loss by about as much as the port differs")
-        self.verdict.note(
-            "verify-rounding",
-            "Some differences are beyond the tolerance, but of the size of those between PyTorch "
-            "and a second PyTorch run whose starting weights differ by a rounding error",
-        )
-        return controls
+            if pairs == CONTROL_PAIRS and kinds != {"gradient"}:
+                break
+            for control in self.replicas.controls(pairs):
+                if control not in measured:
+                    measured.append(control)
+                    noise = self.measure.between(self.original, control, kinds)
+                    gaps.update((key, gaps[key].beside(noise.get(key, Gap()))) for key in beyond)
+        beyond = {key: gap for key, gap in gaps.items() if gap.exceeded}
+        if not beyond:
+            drifting = ("loss", "output", "weight", "attribute")
+            self.noise.update((key, gap.noise) for key, gap in gaps.items() if key[0] in drifting)
+            self.verdict.explained_by_rounding()
+            if LOSS in gaps:
+                self._warn_unstable("the original's loss by about as much as the port differs")
+            elif any(k == "output" and g.error > UNSTABLE for (k, _), g in gaps.items()):
+                self._warn_unstable(f"the original's outputs by more than {UNSTABLE:.0%}")
+        return beyond
 
     def _warn_unstable(self, what: str) -> None:
         if all(finding.code != "verify-unstable" for finding in self.verdict.result.findings):
@@ -254,99 +252,98 @@ class ScriptComparison:
             message += "A fault that starts later could hide"
             self.verdict.not_compared("verify-unstable", message)
 
-    def _locate(
-        self, original: Message, port: Message, controls: list[Message], gaps: dict[str, Gap]
-    ) -> Divergence:
-        beyond = {name: gap for name, gap in gaps.items() if gap.exceeded}
-        nudged = [control["calls"] for control in controls]
-        path = blame.edges(self.ruler, original["calls"], port["calls"], nudged, whole=True)
-        name = next((name for name in beyond if name not in (LOSS, OUTPUTS)), None)
-        found = blame.in_forward(path)
-        if found is None and LOSS in beyond:
-            found = self.modules.blame("", beyond[LOSS].divergence("The loss"))
-            found = located(found, port["loss_place"], original["loss_place"])
-        if found is not None:
-            also = f". The first weight to differ is {name}" if name else ""
-            return replace(found, message=found.message + also, tensor=name)
-        if name is None:
-            return self.modules.blame("", beyond[OUTPUTS].divergence("The model's output"))
-        return self._locate_in_update(original, port, name, beyond[name])
+    def _locate(self, beyond: dict[Key, Gap], gaps: dict[Key, Gap]) -> Divergence:
+        original, port = self.original.event, self.port.event
+        (kind, name), gap = next(iter(beyond.items()))
+        found = gap.divergence(SUBJECTS[kind].format(name), name or None)
+        if kind in ("output", "loss", "gradient"):
+            nudged = [control.event["calls"] for control in self.replicas.controls(0)]
+            path = blame.edges(self.ruler, original["calls"], port["calls"], nudged, whole=True)
+            if forward := blame.in_forward(path):
+                kind, found = "output", forward
+            elif kind == "gradient":
+                found = self.modules.blame(blame.owner_of(name), found)
+            else:
+                found = self.modules.blame("", found)
+                if kind == "loss":
+                    found = located(found, port["loss_place"], original["loss_place"])
+            return replace(found, operation=self._first_operation(found, kind == "gradient"))
+        found = self.modules.blame(blame.owner_of(name.partition("[")[0]), found)
+        if kind == "attribute" or original["event"] != "step":
+            return found
+        if kind != "optimizer":
+            if name not in self.trained:
+                return found
+            message = f"{found.message}. Its gradient matches, so look at the optimizer"
+            found = replace(found, message=message)
+            settings = [key for key in beyond if key[0] == "optimizer" and "param_groups" in key[1]]
+            if settings:
+                setting = gaps[settings[0]].divergence(settings[0][1]).message
+                found = replace(found, message=f"{found.message}: {setting}")
+        return located(found, port.get("place"), original.get("place"))
 
-    def _locate_in_update(
-        self, original: Message, port: Message, name: str, gap: Gap
-    ) -> Divergence:
-        """The forward pass matched, so either a gradient is wrong or what was done with it."""
-        expected, actual = self.original.ask("gradients"), self.port.ask("gradients")
-        divergence = gap.divergence(f"After the update, {name}", name)
-        divergence = self.modules.blame(blame.owner_of(name), divergence)
-        if name not in expected:
-            return divergence
-        gradient = self.ruler.gap(expected[name], actual.get(name), whole=True)
-        if gradient.exceeded:
-            cause = gradient.divergence("Its gradient").message
-            return replace(divergence, message=f"{divergence.message}. {cause}")
-        message = f"{divergence.message}. Its gradient matches, so look at the optimizer"
-        divergence = replace(divergence, message=message)
-        return located(divergence, port.get("place"), original.get("place"))
+    def _trace(self, side: str, gradients: bool) -> list[Message]:
+        """The operations since the last pause, from a new run that records them."""
+        track = self.replicas.again(side, trace=(self.original.position, gradients))
+        if track is None:
+            return []
+        track.run.close()
+        return list(track.event["operations"])
 
-    def _diverge(self, divergence: Divergence, step: int, port: Message) -> None:
+    def _first_operation(self, found: Divergence, backward: bool) -> Operation | None:
+        original, port = (self._trace(side, backward) for side in ("original", "port"))
+        return operations.first_difference(self.ruler, original, port, found.module, backward)
+
+    def _diverge(self, divergence: Divergence, step: int) -> None:
         """Reports it, unless a draw that the two sides could not share explains it."""
         if self.unshared:
             what, place = next(iter(self.unshared.items()))
-        elif self.surplus and not self._port_repeats(port):
+        elif self.surplus and not self._port_repeats():
             what, place = "the target's own generator", self.surplus[1]
         else:
             message = divergence.message + self.draw_hint
             self.verdict.diverge(replace(divergence, message=message, step=step))
             return
-        self.stopped = True
+        self.abandoned = True
         message = f"Draws from {what} cannot be shared, so the comparison ends at step {step}"
         self.verdict.not_compared("verify-random", message, place)
 
-    def _port_repeats(self, port: Message) -> bool:
+    def _port_repeats(self) -> bool:
         """Whether the port does the same when only the target's own generator is changed."""
-        again = Replica(self.launch("port", native_seed=1)).at(self.position, self.replies)
-        if again is None or port["event"] == "start":
-            return True
-        if again["event"] != port["event"]:
+        if self.port.event["event"] != self.original.event["event"]:
+            return self.replicas.again("port", native_seed=1) is None
+        again = self.replicas.again("port", native_seed=1)
+        if again is None:
             return False
-        return not worst(gap for _, gap in self._gaps(port, again)).exceeded
+        kinds = {"output", "loss", "gradient", "weight"}
+        if worst(self.measure.between(self.port, again, kinds).values()).exceeded:
+            return False
+        return self.port.event["event"] != "end" or again.pieces == self.port.pieces
 
     def _conclude(self) -> None:
-        """A script that trains nothing is also judged by what it prints."""
-        if self.steps:
+        original, port = self.original.event, self.port.event
+        if original.get("status") != port.get("status"):
+            statuses = port["status"], original["status"]
+            message = "The port exits with status {} where the original has {}".format(*statuses)
+            self._diverge(Divergence("structure", message), len(self.steps))
             return
-        printed = self.original.printed(), self.port.printed()
-        if not self.compared_calls and not printed[0].strip():
+        if original.get("status"):
+            message = f"Both scripts exit with status {original['status']}, and may have given up"
+            self.verdict.not_compared("verify-exit-status", message)
+        products = ProductComparison(
+            self.original, self.port, self.replicas, self.ruler, self.verdict
+        )
+        if found := products.run():
+            self._diverge(found, len(self.steps))
+        coverage = self.verdict.result.coverage
+        if self.steps or self.verdict.diverged:
+            return
+        if not (self.compared_calls or coverage.printed_lines or products.original.written):
             raise TorchferryError(
-                "--script: the script took no training step, called no module and printed "
-                "nothing, so there is nothing to compare"
+                "--script: the script took no training step, called no module, printed nothing "
+                "and wrote no file, so there is nothing to compare"
             )
-        message = "The script took no training step, so its modules' outputs are compared"
+        message = "The script took no training step, so its outputs, text and files are compared"
         self.verdict.note("verify-no-steps", message)
-        difference = _first_difference(*printed)
-        if difference or not self.compared_calls:
-            # Times and addresses differ between any two runs, so this is for a person to judge.
-            what = f"The scripts print different text: {difference}" if difference else ""
-            self.verdict.not_compared(
-                "verify-printed", what or "The script calls no module; only its text is compared"
-            )
-        else:
+        if coverage.printed_lines and self.verdict.result.status == "match":
             self.verdict.note("verify-printed", "Both scripts print the same text")
-
-
-def _overall(gaps: list[Gap]) -> float:
-    """The error of all these weights, taken as one vector."""
-    if any(gap.fault for gap in gaps):
-        return math.inf
-    distance = math.hypot(*(gap.distance for gap in gaps))
-    return Gap(distance, math.hypot(*(gap.scale for gap in gaps if gap.distance))).error
-
-
-def _first_difference(original: str, port: str) -> str:
-    """The first lines that differ in more than a memory address."""
-    sides = [re.sub(r"0x[0-9a-f]+", "0x", text).splitlines() for text in (original, port)]
-    for expected, actual in itertools.zip_longest(*sides, fillvalue=""):
-        if expected != actual:
-            return f"{actual[:80]!r} where the original has {expected[:80]!r}"
-    return ""

@@ -12,6 +12,7 @@ from torchferry.findings import Finding
 from torchferry.verification.result import Divergence, Kind, Side
 from torchferry.verification.verdict import in_module, located
 from torchferry.verification.worker.project import Place, Project
+from torchferry.verification.workspace import home_of, stamps_under
 from torchferry.workers.process import ForkServer, Silence, Worker
 from torchferry.workers.wire import Message
 
@@ -52,7 +53,13 @@ class SideRun:
     def __init__(self, tree: Tree, job: Message, scratch: Path, timeout: float | None) -> None:
         self.tree, self.timeout = tree, timeout
         self.framework = ""
-        self.calls: list[Message] = []
+        self.sees_gpu = False
+        self.last_words: Message = {}
+        self._own_words: list[tuple[str, str]] = []
+        if "script" in job:
+            self.home = home_of(tree.root)
+            self.stamps = stamps_under(self.home)
+            job = {**job, "home": str(self.home)}
         where = {"root": str(tree.root), "target": tree.target, "support": tree.support}
         job = {"native_seed": 0, "nudge": 0, **job, **where, "scratch": str(scratch)}
         try:
@@ -71,6 +78,9 @@ class SideRun:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.worker.close()
 
     @property
@@ -84,10 +94,28 @@ class SideRun:
             raise self._unavailable(silence.log) from None
         if "unavailable" in reply:
             raise self._unavailable(reply["unavailable"])
-        self.framework = reply["framework"]
+        self._check_own_work(reply)
+        self.framework, self.sees_gpu = reply["framework"], reply["sees_gpu"]
+        self._own_words = reply["own_words"]
+
+    def neutral(self, text: str) -> str:
+        """Without this run's own paths and versions."""
+        for own, common in self._own_words:
+            text = text.replace(own, common)
+        return text
+
+    def _check_own_work(self, message: Message) -> None:
+        if "internal" in message:
+            raise TorchferryError(
+                f"verify itself failed while it watched the {self.tree.side}. This is a fault in "
+                "torchferry, and says nothing of your code. Please report it:\n"
+                + message["internal"]
+            )
 
     def _unavailable(self, cause: str) -> TorchferryError:
-        if self.tree.target in (None, "npu"):
+        if self.tree.target is None:
+            advice = "Install PyTorch and NumPy there, or name an interpreter with --source-python"
+        elif self.tree.target == "npu":
             advice = "Install PyTorch there: pip install torch==2.13.0"
         else:
             advice = f"Name an interpreter that has the {self.tree.target} target with --python"
@@ -107,6 +135,7 @@ class SideRun:
             message = self.worker.receive(patience)
         except Silence as silence:
             raise self._explain(silence, patience) from None
+        self._check_own_work(message)
         if "usage" in message and self.tree.side == "original":
             raise TorchferryError(message["usage"])
         if cause := message.get("failure") or message.get("usage"):
@@ -125,11 +154,8 @@ class SideRun:
             reply = self.worker.receive(PORT_PATIENCE)
         except Silence:
             return []
-        self.calls = reply.get("calls", [])
+        self.last_words = reply
         return [Finding(**fields) for fields in reply.get("findings", [])]
-
-    def printed(self) -> str:
-        return self.worker.read("printed")
 
     def _explain(self, silence: Silence, patience: float) -> Breakdown:
         status = silence.status

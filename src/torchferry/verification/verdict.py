@@ -36,6 +36,7 @@ class Verdict:
     def __init__(self, result: Verification, entry: str) -> None:
         self.result = result
         self.entry = entry
+        self.compared: set[tuple[str, str]] = set()  # The kind and name of each tensor.
 
     @property
     def diverged(self) -> bool:
@@ -49,8 +50,12 @@ class Verdict:
             self.result.status = "partial"
         self._add("warning", code, message, place)
 
-    def warn(self, code: str, message: str, place: Place = None) -> None:
-        self._add("warning", code, message, place)
+    def explained_by_rounding(self) -> None:
+        self.note(
+            "verify-rounding",
+            "Some differences are beyond the tolerance, but of the size of those between PyTorch "
+            "and a second PyTorch run that rounds differently",
+        )
 
     def diverge(self, divergence: Divergence) -> None:
         """Only the first counts: whatever follows it may be its effect."""

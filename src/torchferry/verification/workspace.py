@@ -3,6 +3,7 @@
 import contextlib
 import glob
 import os
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,20 +13,26 @@ from torchferry.errors import TorchferryError
 
 MAX_BYTES = 2 * 2**30
 MAX_FILES = 100_000
-NOT_NEEDED = {".git", ".hg", "__pycache__", ".mypy_cache", ".ruff_cache", "node_modules"}
+NOT_NEEDED = {".git", ".hg", ".mypy_cache", ".ruff_cache", "node_modules"}
 # How many folders up `../data` can still be reached.
 ANCESTORS = 2
 MAX_NEIGHBOURS = 1000
+# A script that backs up its source writes the port's on one side, and the original's on the other.
+SOURCE = re.compile(r"\.py[ic]?$|/torchferry\.json$")
 
 
 @dataclass
 class Workspace:
-    """`linked` holds absolute paths that are too big to copy, and that scripts only read."""
+    """`linked` holds absolute paths that are too big to copy, and that scripts only read.
+
+    `cwd` is where scripts run, from the root.
+    """
 
     scratch: Path
     source: Path
     port: Path
     linked: Sequence[Path]
+    cwd: str = "."
     _copies: int = field(default=0, init=False)
 
     def make(self, is_port: bool, arguments: Sequence[str]) -> tuple[Path, list[str]]:
@@ -48,7 +55,7 @@ class Workspace:
         option, equals, value = argument.rpartition("=")
         if not (os.path.isabs(value) or value.startswith(("../", "~/"))):
             return argument
-        path = Path(os.path.abspath(self.source / os.path.expanduser(value)))
+        path = Path(os.path.abspath(self.source / self.cwd / os.path.expanduser(value)))
         if not _is_place_for_files(path) or self._is_linked(path):
             return argument
         tree = next((t for t in (self.port, self.source) if path.is_relative_to(t)), None)
@@ -71,7 +78,7 @@ class Workspace:
         total = 0
         for path in self._walk(origin, ()):
             target = destination / path.relative_to(origin)
-            if os.path.lexists(target) or (data_only and path.suffix == ".py"):
+            if os.path.lexists(target) or (data_only and path.suffix in (".py", ".pyc")):
                 continue
             if path.is_file() and not self._is_linked(path):
                 total += path.stat().st_size
@@ -107,6 +114,22 @@ class Workspace:
             for child in sorted(path.iterdir()):
                 if child.name not in NOT_NEEDED:
                     yield from self._walk(child, (*above, real))
+
+
+def home_of(root: Path) -> Path:
+    """The folder that holds a copy, and the copies of what its arguments name."""
+    return root.parents[ANCESTORS]
+
+
+def stamps_under(home: Path) -> dict[Path, tuple[int, int]]:
+    """The size and time of each file that a script might write. It only reads through links."""
+    found = {}
+    for parent, _, names in os.walk(home):
+        for path in (Path(parent, name) for name in names):
+            if not SOURCE.search(path.as_posix()) and path.is_file() and not path.is_symlink():
+                status = path.stat()
+                found[path] = status.st_size, status.st_mtime_ns
+    return found
 
 
 def _is_place_for_files(path: Path) -> bool:

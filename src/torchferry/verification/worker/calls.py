@@ -6,16 +6,17 @@ import contextlib
 import json
 import os
 import threading
+import time
 import weakref
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
+
+import numpy as np
 
 from ...workers.wire import Message
-from .frameworks import Framework
-from .project import Project
-from .values import leaves, sketch
+from .session import RAISED_IN, Session
+from .values import Opener, for_wire, sketch
 
-# The attribute by which an exception remembers the innermost module that it left.
-RAISED_IN = "torchferry_module"
+clock = time.perf_counter  # A repeated run gets a false one.
 
 
 class Calls:
@@ -25,19 +26,21 @@ class Calls:
     and processes are not recorded.
     """
 
-    def __init__(self, framework: Framework, project: Project, status_path: str) -> None:
-        self.framework = framework
-        self.project = project
+    def __init__(self, session: Session, inner_sketch: int, outer_sketch: int) -> None:
+        self.session, self.framework, self.project = session, session.framework, session.project
         self.events: list[Message] = []
-        self.sketch_size = 0
+        self.inner_sketch, self.outer_sketch = inner_sketch, outer_sketch
+        self._own_seconds = 0.0
+        self._own_since = 0.0
+        self._opener = Opener(self.framework, everything=False)
         self.recording = False
         self.trace_gradients = False
         self._labels: dict[int, tuple[Any, Message]] = {}
         self._stack: list[Any] = []
         self._owner = (os.getpid(), threading.get_ident())
         # A process that dies cannot say where it was, so it keeps that on disk.
-        self._status = os.open(status_path, os.O_WRONLY | os.O_CREAT)
-        for module_type in framework.module_types:
+        self._status = os.open(session.file("status"), os.O_WRONLY | os.O_CREAT)
+        for module_type in self.framework.module_types:
             module_type.__call__ = self._watched(module_type.__call__)
 
     def name(self, root: Any, prefix: str = "") -> None:
@@ -53,6 +56,24 @@ class Calls:
     def label(self, module: Any) -> Message | None:
         reference, label = self._labels.get(id(module), (None, None))
         return label if reference is not None and reference() is module else None
+
+    def current(self) -> Message | None:
+        """The label of the innermost module that is running."""
+        return self.label(self._stack[-1]) if self._stack else None
+
+    @contextlib.contextmanager
+    def own_work(self) -> Iterator[None]:
+        began = self._own_since = self._watch()
+        with self.session.own_work():
+            yield
+        self._own_seconds += self._watch() - began
+
+    def users_seconds(self) -> float:
+        """Inside `own_work`, a clock that has run only while the user's code did."""
+        return self._own_since - self._own_seconds
+
+    def _watch(self) -> float:
+        return clock() - self.framework.own_seconds()
 
     def take(self) -> list[Message]:
         events, self.events = self.events, []
@@ -73,11 +94,13 @@ class Calls:
             inherited = self._stack and self._stack[-1] is module
             if not self.recording or inherited or not self.on_own_thread():
                 return call(module, *args, **kwargs)
-            self.before_call(module, len(self._stack))
-            label = self.label(module)
+            with self.own_work():
+                self.before_call(module, len(self._stack))
+                label = self.label(module)
+                if label is not None:
+                    args, kwargs = self._record(label, "in", (args, kwargs))
             if label is None:
                 return call(module, *args, **kwargs)
-            args, kwargs = self._record(label, "in", (args, kwargs))
             self._stack.append(module)
             self._publish()
             try:
@@ -89,33 +112,41 @@ class Calls:
             finally:
                 self._stack.pop()
                 self._publish()
-            return self._record(label, "out", result)
+            with self.own_work():
+                return self._record(label, "out", result)
 
         return watched
 
     def _publish(self) -> None:
-        label = self.label(self._stack[-1]) if self._stack else None
         os.lseek(self._status, 0, os.SEEK_SET)
-        os.write(self._status, json.dumps(label).encode() + b"\n")
+        os.write(self._status, json.dumps(self.current()).encode() + b"\n")
 
     def _record(self, label: Message, edge: str, value: Any) -> Any:
         depth = len(self._stack)
         if not self.wants(edge, depth):
             return value
-        values = {
-            path: sketch(self.framework.read(leaf), self.sketch_size)
-            for path, leaf in leaves(self.framework, value)
-            if self.framework.is_tensor(leaf)
-        }
+        leaves = list(self._opener.leaves(value))
+        if depth or edge == "in":
+            leaves = [(path, leaf) for path, leaf in leaves if self._is_small_enough(leaf)]
+            values = for_wire(self.framework, leaves, self.inner_sketch)
+        else:
+            values = for_wire(self.framework, leaves, self.outer_sketch)
         event: Message = dict(
             label, edge=edge, depth=depth, called=self.project.here(), values=values
         )
-        event["parent"] = self.label(self._stack[-1]) if self._stack else None
+        event["parent"] = self.current()
         self.events.append(event)
         if not self.trace_gradients:
             return value
         event["gradients"] = {}
         return self._tapped(value, event["gradients"], {})
+
+    def _is_small_enough(self, leaf: Any) -> bool:
+        """A graph's sparse matrix goes into every layer, and is far too large once it is dense."""
+        framework = self.framework
+        if not framework.is_tensor(leaf):
+            return False
+        return not framework.is_sparse(leaf) or np.prod(list(leaf.shape)) <= self.outer_sketch
 
     def _tapped(self, value: Any, gradients: Message, copies: dict[int, Any]) -> Any:
         """`value` with copies of its tensors, whose gradients are those of this edge alone."""
@@ -124,17 +155,14 @@ class Calls:
             return type(value)(self._tapped(item, gradients, copies) for item in value)
         if type(value) is dict:
             return {key: self._tapped(item, gradients, copies) for key, item in value.items()}
-        if not framework.is_tensor(value) or not framework.on(value).requires_grad:
+        if not framework.is_differentiable(value):
             return value
         if id(value) not in copies:
             position = str(len(copies))
 
             def keep(gradient: Any) -> None:
                 if gradient is not None:
-                    gradients[position] = sketch(framework.read(gradient), self.sketch_size)
+                    gradients[position] = sketch(framework.read(gradient), self.inner_sketch)
 
-            tapped = framework.on(value).clone()
-            framework.on(tapped).register_hook(keep)
-            # A second copy takes any in-place write, which would move the hook on some targets.
-            copies[id(value)] = framework.on(tapped).clone()
+            copies[id(value)] = framework.tapped(value, keep)
         return copies[id(value)]

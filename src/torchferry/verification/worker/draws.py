@@ -31,6 +31,7 @@ class SharedDraws:
         self._snapshots: collections.OrderedDict[int, Any] = collections.OrderedDict()
         self._made: dict[tuple[int, int], list[Any]] = {}
         self._unshared: dict[str, Any] = {}
+        self.users_seeds: list[int] = []
 
     def seed(self, seed: int) -> None:
         """Seeds are numbered as they appear, so one taken from the clock is shared too."""

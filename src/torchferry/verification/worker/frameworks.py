@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import os
+import re
 import runpy
 import sys
 from importlib.machinery import PathFinder
@@ -18,6 +19,9 @@ from .project import Project
 
 # Dtypes that NumPy lacks travel as these.
 WIDER = {"bfloat": "float32", "float8": "float32", "float4": "float32", "complex32": "complex64"}
+DEVICE = re.compile(r"(cpu|cuda|gpu|npu)(:\d+)?", re.IGNORECASE)
+# A sparse tensor is compared as a dense one, if that has no more elements than this.
+MAX_DENSE = 2**27
 
 
 def wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
@@ -41,6 +45,7 @@ class Framework:
 
     def __init__(self, job: Message, project: Project, draws: SharedDraws) -> None:
         self.job, self.project, self.draws = job, project, draws
+        self._own_words: list[tuple[str, str]] = []
 
     def load(self) -> None:
         """Imports the framework and prepares it. Runs before any of the user's code."""
@@ -54,9 +59,54 @@ class Framework:
         """Every `backward()` calls the attribute `backward` of one of these, outputs first."""
         return [self.api.autograd]
 
-    def drawn(self, tensor: Any) -> bool:
-        """Whether the values came from a random draw. Only the original is asked."""
-        return False
+    def drawn(self, tensor: Any) -> str:
+        """ "user" or "initialiser" if the values came from a draw. Only the original is asked."""
+        return ""
+
+    def computed_in(self, tensor: Any) -> str:
+        """The coarsest dtype that went into the values. Only the original is asked."""
+        return ""
+
+    def exported_in(self) -> str:
+        """The same, for all the values that have become Python or NumPy numbers."""
+        return ""
+
+    def settle(self, tensor: Any) -> None:
+        """Both sides now hold these very values, so where they came from no longer matters."""
+
+    def round_differently(self, trial: int) -> None:
+        """Begins a control run, or ends it with trial 0. Only the original is asked."""
+
+    def own_seconds(self) -> float:
+        """How long `verify` has spent inside this side's operations."""
+        return 0.0
+
+    def defines(self, kind: type) -> bool:
+        return kind.__module__.partition(".")[0] == self.api.__name__
+
+    def common_name(self, value: Any) -> str | None:
+        """One name on both sides for a dtype or a device."""
+        raise NotImplementedError
+
+    def neutral(self, text: str, whole: bool = True) -> str:
+        """Without what only says where this side runs, and on what."""
+        if whole and DEVICE.fullmatch(text):
+            return "<device>"
+        for own, common in self._own_words:
+            text = text.replace(own, common)
+        return text
+
+    def learn_own_words(self) -> None:
+        words = {
+            os.path.normpath(self.project.root): "<root>",
+            self.job.get("home", self.job["folder"]): "<scratch>",
+            self.job["folder"]: "<scratch>",
+            sys.version: "<version>",
+            sys.executable: "<python>",
+        }
+        for module in (self.api, self.native, np):
+            words[str(getattr(module, "__version__", sys.version))] = "<version>"
+        self._own_words = sorted(words.items(), key=lambda pair: -len(pair[0]))
 
     def findings(self) -> list[Message]:
         """What this side has to add to the report, as the fields of `Finding`."""
@@ -69,19 +119,46 @@ class Framework:
     def describe(self) -> str:
         return f"{self.native.__name__} {self.native.__version__}"
 
+    def introduce(self) -> Message:
+        return {
+            "framework": self.describe(),
+            "sees_gpu": self.sees_gpu(),
+            "own_words": self._own_words,
+        }
+
+    def sees_gpu(self) -> bool:
+        raise NotImplementedError
+
     def is_tensor(self, value: Any) -> bool:
         return bool(self.api.is_tensor(value))
 
     def dtype_of(self, tensor: Any) -> str:
         return str(tensor.dtype).rpartition(".")[2]
 
+    def is_sparse(self, tensor: Any) -> bool:
+        return "sparse" in str(getattr(self.on(tensor), "layout", ""))
+
+    def dense(self, tensor: Any) -> Any:
+        return self.on(tensor).to_dense() if self.is_sparse(tensor) else tensor
+
+    def is_readable(self, tensor: Any) -> bool:
+        """Whether it has plain values to compare, as a meta or a nested tensor has not."""
+        if self.is_sparse(tensor):
+            return bool(np.prod(list(tensor.shape), dtype=float) <= MAX_DENSE)
+        tensor = self.on(tensor)
+        return not any(getattr(tensor, flag, False) is True for flag in ("is_meta", "is_nested"))
+
     def read(self, tensor: Any) -> Array:
+        """A tensor that has no values to read gives its dtype and shape alone."""
+        if not self.is_readable(tensor):
+            return Array(np.zeros(0), "float32", self.on(tensor).shape)
+        computed_in = self.computed_in(tensor)
+        tensor = self.on(self.on(self.dense(tensor)).detach()).cpu()
         dtype = self.dtype_of(tensor)
-        tensor = self.on(self.on(tensor).detach()).cpu()
         for start, wider in WIDER.items():
             if dtype.startswith(start):
                 tensor = self.on(tensor).to(getattr(self.api, wider))
-        return Array(np.array(self._to_numpy(tensor)), dtype, self.on(tensor).shape)
+        return Array(np.array(self._to_numpy(tensor)), dtype, self.on(tensor).shape, computed_in)
 
     def _to_numpy(self, tensor: Any) -> np.ndarray:
         return self.on(tensor).numpy()
@@ -89,13 +166,32 @@ class Framework:
     def tensor(self, array: Array, requires_grad: bool = False) -> Any:
         tensor = self.api.from_numpy(np.array(array.values))
         tensor = self.on(tensor).to(self.device, getattr(self.api, array.dtype))
+        self.settle(tensor)
         if requires_grad and array.inexact:
             self.on(tensor).requires_grad_(True)
         return tensor
 
     def assign(self, tensor: Any, array: Array) -> None:
-        with self.api.no_grad():
-            self.on(self.on(tensor).data).copy_(self.tensor(array))
+        if self.is_readable(tensor) and not self.is_sparse(tensor):
+            with self.api.no_grad():
+                self.on(self.on(tensor).data).copy_(self.tensor(array))
+            self.settle(tensor)
+
+    def is_leaf(self, tensor: Any) -> bool:
+        return not self.is_sparse(tensor) and bool(self.on(tensor).is_leaf)
+
+    def is_differentiable(self, value: Any) -> bool:
+        if not self.is_tensor(value) or self.is_sparse(value) or not self.is_readable(value):
+            return False
+        return bool(self.on(value).requires_grad)
+
+    def tapped(self, tensor: Any, hook: Callable[[Any], None]) -> Any:
+        """A copy whose gradient, which is that of this one use of the tensor, goes to `hook`."""
+        copy = self.on(tensor).clone()
+        if self.on(copy).requires_grad:
+            self.on(copy).register_hook(hook)
+        # A second copy takes any in-place write, which would move the hook on some targets.
+        return self.on(copy).clone()
 
     def place(self, model: Any) -> None:
         if self.device != "cpu":
@@ -121,6 +217,8 @@ class Framework:
 
         def manual_seed(original: Callable[..., Any], seed: Any) -> Any:
             self.draws.seed(int(seed))
+            if self.project.path_of(sys._getframe(2).f_code.co_filename):
+                self.draws.users_seeds.append(int(seed))
             return original(int(seed) + self.job["native_seed"])
 
         wrap(namespace, "manual_seed", manual_seed)
@@ -142,27 +240,69 @@ class Framework:
 
 class PyTorch(Framework):
     def load(self) -> None:
-        # A compiled graph would draw its own random numbers, and hide its modules.
+        # Whatever the user has set: a compiled graph would hide its draws and its modules.
         os.environ["TORCHDYNAMO_DISABLE"] = "1"
         import torch
 
-        from . import torch_draws
+        from . import torch_draws, torch_marks
 
         self.api = self.native = torch
         self.module_types = (torch.nn.Module,)
-        self._is_drawn = torch_draws.is_drawn
+        self._marks = torch_marks
         torch.compile = lambda model=None, **_: (lambda fn: fn) if model is None else model
         self._follow_generator(torch)
         self._follow_generator(torch.random)
-        torch_draws.SharingMode(self.draws).__enter__()
+        self._mode = torch_draws.SharingMode(self.draws)
+        self._mode.__enter__()
+        self._numpy = torch.Tensor.numpy
+        for name in ("numpy", "tolist"):  # These two are no operations, and pass the mode by.
+            wrap(torch.Tensor, name, self._export)
 
-    def drawn(self, tensor: Any) -> bool:
-        return self._is_drawn(tensor)
+    def _export(self, export: Callable[..., Any], tensor: Any, *args: Any, **kwargs: Any) -> Any:
+        self._mode.exported |= self._marks.marks_of(tensor)
+        return export(tensor, *args, **kwargs)
+
+    def drawn(self, tensor: Any) -> str:
+        marks = self._marks.marks_of(tensor)
+        if marks & self._marks.INITIALISED:
+            return "initialiser"
+        return "user" if marks & self._marks.DRAWN else ""
+
+    def computed_in(self, tensor: Any) -> str:
+        return self._marks.coarsest(self._marks.marks_of(tensor))
+
+    def exported_in(self) -> str:
+        return self._marks.coarsest(self._mode.exported)
+
+    def settle(self, tensor: Any) -> None:
+        self._marks.mark(tensor, 0, overwritten=True)
+
+    def round_differently(self, trial: int) -> None:
+        self._mode.trial = trial
+
+    def sees_gpu(self) -> bool:
+        return bool(self.api.cuda.is_available() or self.device != "cpu")
+
+    def own_seconds(self) -> float:
+        return self._mode.own_seconds
+
+    def common_name(self, value: Any) -> str | None:
+        if isinstance(value, self.api.dtype):
+            return str(value).rpartition(".")[2]
+        return "<device>" if isinstance(value, self.api.device) else None
+
+    def is_readable(self, tensor: Any) -> bool:
+        inside_transform = self.api._C._functorch.is_functorch_wrapped_tensor(tensor)
+        lazy = self.api.nn.parameter.is_lazy(tensor)
+        return not (inside_transform or lazy or tensor.is_quantized) and super().is_readable(tensor)
+
+    def is_sparse(self, tensor: Any) -> bool:
+        return tensor.layout is not self.api.strided
 
     def _to_numpy(self, tensor: Any) -> np.ndarray:
-        if tensor.layout is not self.api.strided:
-            tensor = tensor.to_dense()
-        return tensor.resolve_conj().resolve_neg().numpy()
+        if tensor.is_conj() or tensor.is_neg():
+            tensor = tensor.resolve_conj().resolve_neg()
+        return self._numpy(tensor)
 
 
 class _FinderWithoutPyTorch(PathFinder):
@@ -186,6 +326,7 @@ class Port(Framework):
         self.api = importlib.import_module(support)
         self._backend = importlib.import_module(support + "._backend")
         self._dtype_names = {dtype: name for name, dtype in self._backend.DTYPES.items()}
+        self._dtype_types = set(map(type, self._dtype_names))
         self.module_types = (self.api.nn.Module, self._backend.ModuleClass)
         draws: Any = importlib.import_module(support + "._core.draws")
         draws.source = self.draws
@@ -199,6 +340,15 @@ class Port(Framework):
 
     def dtype_of(self, tensor: Any) -> str:
         return self._dtype_names[self._backend.dtype(tensor)]
+
+    def sees_gpu(self) -> bool:
+        return bool(self._backend.accelerator_count())
+
+    def common_name(self, value: Any) -> str | None:
+        if type(value) in self._dtype_types:
+            return self._dtype_names.get(value)
+        is_device = isinstance(value, self.api.device) or type(value).__name__.endswith("Place")
+        return "<device>" if is_device else None
 
     def backward_owners(self) -> list[Any]:
         native = self._backend.TENSOR_TYPES[0]

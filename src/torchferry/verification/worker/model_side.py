@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import copy
 import importlib
 import inspect
 import os
+import re
 import sys
-from typing import Any
+import zlib
+from typing import Any, Iterator
 
 import numpy as np
 
 from ...workers.wire import Array, Message
+from .attributes import Attributes
 from .calls import Calls
+from .operations import Operations
 from .session import Session, UsageError
-from .values import as_array, leaves, nudged
+from .values import Opener, for_wire, nudged
 
 SKETCH_SIZE = 262139  # A prime, so that no layout lines up with it.
+OFFSET = re.compile(r"(bias\w*|running_mean)$")
 CONTAINERS = (dict, collections.OrderedDict, list)
 
 
@@ -25,8 +31,10 @@ class ModelSide:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.framework = session.framework
-        self.calls = Calls(session.framework, session.project, session.file("status"))
-        self.calls.sketch_size = SKETCH_SIZE
+        self.calls = Calls(session, SKETCH_SIZE, SKETCH_SIZE)
+        self.held = Attributes(self.framework)
+        traced, gradients = session.job.get("trace") or (0, False)
+        self.operations = Operations(self.calls, gradients) if traced else None
         self.model: Any = None
         self.archive_names: list[str] = []
         self.weights: dict[str, Array] = {}
@@ -48,21 +56,32 @@ class ModelSide:
     ) -> Message:
         self.session.seed(0)
         self.archive_names = archive_names
+        self.framework.round_differently(self.session.job["nudge"])
         self.model = self._evaluate(module, expression)
+        self.framework.round_differently(0)
         self.framework.place(self.model)
         if self.framework.is_lazy(self.model):
             args, kwargs = self._arguments({k: self.framework.tensor(v) for k, v in inputs.items()})
             self.model.eval()
             self.model(*args, **kwargs)
+        keys = list(self.model.state_dict())
+        with self.session.own_work():
+            return dict(self._describe(), keys=keys, **self.session.draws.take())
+
+    def _describe(self) -> Message:
+        framework = self.framework
         self.calls.name(self.model)
-        members = [member for _, member in self.framework.modules(self.model)]
-        state = self.framework.state(self.model)
+        state = framework.state(self.model)
+        held = self.held.of_modules(framework.modules(self.model))
+        tensors = self.held.tensors(held).items()
         return {
-            "state": {name: self.framework.read(tensor) for name, tensor in state.items()},
-            "drawn": [name for name, tensor in state.items() if self.framework.drawn(tensor)],
+            "state": {name: framework.read(tensor) for name, tensor in state.items()},
+            "fresh": {name: framework.drawn(tensor) for name, tensor in state.items()},
             "parameters": [name for name, _ in self.model.named_parameters()],
-            "keys": list(self.model.state_dict()),
-            "modules": [self.calls.label(member) for member in members],
+            "modules": [self.calls.label(member) for _, member in framework.modules(self.model)],
+            "attribute": self.held.for_wire(held, SKETCH_SIZE),
+            "drawn attributes": {name: framework.drawn(tensor) for name, tensor in tensors},
+            "exported_in": framework.exported_in(),
         }
 
     def _evaluate(self, module: str, expression: str) -> Any:
@@ -110,51 +129,107 @@ class ModelSide:
         self.weights = weights
         return {}
 
+    def undo(self) -> Message:
+        """Takes back what the last run left in the model."""
+        self._restore_attributes()
+        return {}
+
     def run(
         self,
         inputs: dict[str, Array],
         training: bool,
         seed: int,
-        gradients: bool = True,
+        gradients: str = "all",
         in_eval: tuple[str, ...] = (),
         again: bool = False,
         nudge: int = 0,
         trace_gradients: bool = False,
+        bias_scale: float = 1.0,
     ) -> Message:
-        """One forward and backward pass. `again` first undoes what the last one left behind."""
+        """One forward and backward pass. `again` first undoes what the last one left behind.
+
+        `gradients` is "all", "outputs" to leave out the tensors that modules keep, or empty.
+        """
         framework = self.framework
-        if again:
-            self._restore_attributes()
-        self._save_attributes()
-        self._reset(training, in_eval, nudge)
-        self.session.seed(seed, natively=False)
-        sources = {
-            name: framework.tensor(nudged(array, nudge, -index % 2**31), gradients)
-            for index, (name, array) in enumerate(inputs.items(), 1)
-        }
-        # Copies, because a model may write into its input, which a leaf does not allow.
-        args, kwargs = self._arguments({k: framework.on(v).clone() for k, v in sources.items()})
+        with self.session.own_work():
+            if again:
+                self._restore_attributes()
+            self._save_attributes()
+            given = self._give_weights(nudge, bias_scale)
+            self.session.seed(seed, natively=False)
+            sources = {
+                name: framework.tensor(nudged(array, nudge, -index % 2**31), bool(gradients))
+                for index, (name, array) in enumerate(inputs.items(), 1)
+            }
+            # Copies, because a model may write into its input, which a leaf does not allow.
+            passed = {name: framework.on(tensor).clone() for name, tensor in sources.items()}
+            for tensor in passed.values():
+                framework.settle(tensor)
+            before = {name: framework.read(tensor) for name, tensor in passed.items()}
+            old = self.held.tensors(self.held.of_modules(framework.modules(self.model)))
+        self._set_mode(training, in_eval)
+        with self._watching(nudge, trace_gradients):
+            args, kwargs = self._arguments(passed)
+            returned = self.model(*args, **kwargs)
+            outputs = dict(Opener(framework, everything=True).leaves(returned, "output"))
+            self.calls.recording = False
+            with self.session.own_work():
+                held = self.held.of_modules(framework.modules(self.model))
+                results = {
+                    "output": for_wire(framework, outputs.items()),
+                    "attribute": self.held.for_wire(held, SKETCH_SIZE),
+                    "input": self._changed(passed, before),
+                }
+            if gradients == "all":
+                stale = set(map(id, old.values()))
+                kept = self.held.tensors(held).items()
+                outputs.update((name, tensor) for name, tensor in kept if id(tensor) not in stale)
+            if gradients:
+                self._backward(outputs)
+        with self.session.own_work():
+            parameters = dict(self.model.named_parameters())
+            if gradients:
+                results["parameter gradient"] = self._gradients(parameters)
+                results["input gradient"] = self._gradients(sources)
+            results["buffer"] = {name: framework.read(b) for name, b in self.model.named_buffers()}
+            results["parameter"] = self._changed(parameters, given)
+        reply = {"results": results, "calls": self.calls.take(), **self.session.draws.take()}
+        reply["operations"] = self.operations.take() if self.operations else []
+        return dict(reply, exported_in=framework.exported_in())
+
+    @contextlib.contextmanager
+    def _watching(self, nudge: int, trace_gradients: bool) -> Iterator[None]:
         self.calls.take()
         self.calls.recording, self.calls.trace_gradients = True, trace_gradients
+        self.framework.round_differently(nudge)
+        if self.operations:
+            self.operations.recording = True
         try:
-            outputs = dict(leaves(framework, self.model(*args, **kwargs), "output"))
+            yield
         finally:
             self.calls.recording = False
-        results = {"output": {path: as_array(framework, leaf) for path, leaf in outputs.items()}}
-        if gradients:
-            self._backward(outputs)
-            results["parameter gradient"] = self._gradients(dict(self.model.named_parameters()))
-            results["input gradient"] = self._gradients(sources)
-        results["buffer"] = {name: framework.read(b) for name, b in self.model.named_buffers()}
-        return {"results": results, "calls": self.calls.take(), **self.session.draws.take()}
+            self.framework.round_differently(0)
 
-    def _reset(self, training: bool, in_eval: tuple[str, ...], nudge: int) -> None:
-        parameters = dict(self.model.named_parameters())
+    def _changed(self, tensors: Message, before: dict[str, Array]) -> Message:
+        """Those that the call has written into, each beside its old values."""
+        after = {name: self.framework.read(tensors[name]) for name in tensors if name in before}
+        return {
+            name: [array, before[name]] for name, array in after.items() if array != before[name]
+        }
+
+    def _give_weights(self, nudge: int, bias_scale: float) -> dict[str, Array]:
+        parameters, given = dict(self.model.named_parameters()), {}
         for index, (name, tensor) in enumerate(self.framework.state(self.model).items()):
             array = self.weights.get(name)
-            if array is not None and array.values.size == np.prod(list(tensor.shape)):
-                trial = nudge if name in parameters else 0
-                self.framework.assign(tensor, nudged(array, trial, index))
+            if array is None or array.values.size != np.prod(list(tensor.shape)):
+                continue
+            if bias_scale != 1 and array.dtype in ("float32", "float64") and OFFSET.search(name):
+                array = Array(array.values * array.values.dtype.type(bias_scale))
+            given[name] = nudged(array, nudge * (name in parameters), index)
+            self.framework.assign(tensor, given[name])
+        return given
+
+    def _set_mode(self, training: bool, in_eval: tuple[str, ...]) -> None:
         self.model.zero_grad()
         if training:
             self.model.train()
@@ -166,20 +241,24 @@ class ModelSide:
 
     def _backward(self, outputs: Message) -> None:
         """Weighs each output at random: under a plain sum, a softmax has no gradient."""
-        framework, total = self.framework, None
-        for index, path in enumerate(sorted(outputs)):
-            output = outputs[path]
-            if not framework.is_tensor(output) or not framework.on(output).requires_grad:
+        framework, terms = self.framework, []
+        for path, output in sorted(outputs.items()):
+            if framework.is_tensor(output) and framework.is_readable(output):
+                output = framework.dense(output)
+            if not framework.is_differentiable(output):
                 continue
             if framework.dtype_of(output).startswith("complex"):
                 output = framework.api.view_as_real(output)
-            noise = np.random.RandomState(index).standard_normal(tuple(framework.on(output).shape))
+            stream = np.random.RandomState(zlib.crc32(path.encode()))
+            noise = stream.standard_normal(tuple(framework.on(output).shape))
             weights = Array(np.asarray(noise), framework.dtype_of(output))
-            term = framework.api.sum(framework.api.mul(output, framework.tensor(weights)))
-            term = framework.on(term).float()
-            total = term if total is None else total + term
-        if total is not None:
-            framework.on(total).backward()
+            terms.append(framework.api.sum(framework.api.mul(output, framework.tensor(weights))))
+        if terms:
+            # A narrower total would make a float64 gradient count as computed in float32.
+            wide = any(framework.dtype_of(term) == "float64" for term in terms)
+            dtype = framework.api.float64 if wide else framework.api.float32
+            first, *others = (framework.on(term).to(dtype) for term in terms)
+            framework.on(sum(others, first)).backward()
 
     def _gradients(self, tensors: Message) -> dict[str, Array]:
         gradients = {name: self.framework.on(tensor).grad for name, tensor in tensors.items()}

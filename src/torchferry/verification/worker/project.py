@@ -42,6 +42,11 @@ class Project:
             self._paths[filename] = None if foreign else "/".join(parts)
         return self._paths[filename]
 
+    def defines(self, kind: type) -> bool:
+        """Whether the class is the user's own."""
+        filename = getattr(sys.modules.get(kind.__module__), "__file__", None)
+        return bool(filename and self.path_of(filename))
+
     def innermost(self, stack: Iterable[tuple[str, int]]) -> Place:
         """The first of these (file name, line) pairs that is the user's."""
         for filename, line in stack:

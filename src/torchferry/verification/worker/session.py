@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import random
 import sys
 import traceback
+from typing import Any, Callable, Iterator
 
 import numpy as np
 
 from ...workers.channel import Channel
 from ...workers.wire import Message
-from .calls import RAISED_IN
 from .draws import SharedDraws
 from .frameworks import FRAMEWORKS, PyTorch
 from .npu_sides import NpuOriginal, NpuPort
 from .project import Place, Project
+
+# The attribute by which an exception remembers the innermost module that it left.
+RAISED_IN = "torchferry_module"
 
 
 class UsageError(Exception):
@@ -32,6 +36,8 @@ class Session:
         if self.job.get("port_target") == "npu":
             kind = NpuPort if self.job["target"] else NpuOriginal
         self.framework = kind(self.job, self.project, self.draws)
+        # Each adds to the last message, when the worker is told to stop.
+        self.last_words: list[Callable[[], Message]] = []
 
     def file(self, name: str) -> str:
         """The path of a file that torchferry can read even after this process has died."""
@@ -45,9 +51,21 @@ class Session:
         request = self._channel.receive()
         if request["do"] != "stop":
             return request
-        sys.stdout.flush()
-        self.send({"findings": self.framework.findings(), "calls": self.framework.calls()})
+        last: Any = {"findings": self.framework.findings(), "calls": self.framework.calls()}
+        for add in self.last_words:
+            last.update(add())
+        self.send(last)
         os._exit(0)
+
+    @contextlib.contextmanager
+    def own_work(self) -> Iterator[None]:
+        """An error in here is `verify`'s, and must not reach the user's code or be blamed on it."""
+        try:
+            yield
+        except Exception:
+            self.send({"internal": traceback.format_exc()})
+            while True:
+                self.receive()
 
     def seed(self, seed: int, natively: bool = True) -> None:
         random.seed(seed)

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
-from typing import Any, Callable, Iterator
+import time
+from typing import Any, Callable
 
 import numpy as np
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from .draws import SharedDraws
+from . import torch_marks, torch_rounding
+from .draws import INITIALISER, SharedDraws
 
-# Marks a storage whose values come from a draw. Such weights may differ between two correct runs.
-DRAWN = "torchferry_drawn"
 # Some models never fill such a weight. A port's holds zeros, and stray bytes would not match.
 UNINITIALISED = {"empty", "empty_like", "empty_strided", "new_empty"}
-OVERWRITES = {"copy_", "fill_", "zero_"}
+OVERWRITES = {"copy_", "fill_", "zero_", "normal_", "uniform_"}
+_clock = time.perf_counter  # A repeated run gets a false one.
 FLOAT_DIGITS = {torch.float64: 53, torch.float32: 24, torch.float16: 11, torch.bfloat16: 8}
 
 # Each takes the draws, the result that PyTorch's own kernel gave, and that kernel's arguments
@@ -133,36 +133,18 @@ FORMULAS: dict[str, Formula] = {
 }
 
 
-def _tensors(values: Any) -> Iterator[Any]:
-    for value in values:
-        if isinstance(value, torch.Tensor):
-            yield value
-        elif isinstance(value, (list, tuple)):
-            yield from _tensors(value)
-
-
-def is_drawn(tensor: Any) -> bool:
-    try:
-        return hasattr(tensor.untyped_storage(), DRAWN)
-    except (RuntimeError, ValueError):  # Sparse tensors have no one storage.
-        return False
-
-
-def _mark(tensor: Any, drawn: bool) -> None:
-    with contextlib.suppress(RuntimeError, ValueError):
-        storage = tensor.untyped_storage()
-        if drawn:
-            setattr(storage, DRAWN, True)
-        elif tensor.numel() * tensor.element_size() == storage.nbytes():
-            vars(storage).pop(DRAWN, None)
-
-
 class SharingMode(TorchDispatchMode):
-    """Lets each random kernel run, so that it checks its arguments, then replaces its values."""
+    """Lets each random kernel run, so that it checks its arguments, then replaces its values.
+
+    It sees every operation, so it also keeps the marks, and moves operands in a control run.
+    """
 
     def __init__(self, draws: SharedDraws) -> None:
         super().__init__()
         self.draws = draws
+        self.trial = 0
+        self.exported = 0  # The marks of all values that have become Python or NumPy numbers.
+        self.own_seconds = 0.0
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -170,18 +152,31 @@ class SharingMode(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        name = func.overloadpacket.__name__
+        if getattr(func, "is_view", False):
+            return func(*args, **kwargs)
+        name, marks = func.overloadpacket.__name__, 0
         if torch.Tag.nondeterministic_seeded in func.tags:
             result, drawn = self._draw(func, name, args, kwargs)
+            if drawn:
+                initialising = self.draws.lane() == INITIALISER
+                marks = torch_marks.INITIALISED if initialising else torch_marks.DRAWN
         else:
-            result, drawn = func(*args, **kwargs), False
+            moved = torch_rounding.operands(name, args, self.trial) if self.trial else args
+            result = func(*moved, **kwargs)
         if name in UNINITIALISED and result.layout is torch.strided and not result.is_quantized:
             return result.zero_()
-        sources = args[1:] if name in OVERWRITES else () if name.endswith("_like") else args
-        drawn = drawn or any(map(is_drawn, _tensors(sources)))
-        if drawn or name in OVERWRITES:
-            for tensor in _tensors([result]):
-                _mark(tensor, drawn)
+        began = _clock()
+        overwrites = name in OVERWRITES
+        sources = args[1:] if overwrites else () if name.endswith("_like") else args
+        for tensor in torch_marks.tensors_in(sources):
+            marks |= torch_marks.marks_of(tensor)
+        if name == "_local_scalar_dense":
+            self.exported |= marks
+        elif result is None and name.endswith("_"):  # As `_foreach_add_` does.
+            torch_marks.mark_result(args[0], marks, False)
+        else:
+            torch_marks.mark_result(result, marks, overwrites)
+        self.own_seconds += _clock() - began
         return result
 
     def _draw(self, func: Any, name: str, args: Any, kwargs: Any) -> tuple[Any, bool]:
