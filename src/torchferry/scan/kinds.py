@@ -1,6 +1,7 @@
 """What an expression can hold: surely a tensor, surely not, or either.
 
-The answer ignores the order of statements: a variable has the kinds of all its bindings.
+A variable has the kinds of all its bindings, whatever their order. Only an annotated argument is
+told apart until it is first assigned to.
 """
 
 import ast
@@ -107,6 +108,9 @@ class Kinds:
     def _of(self, node: ast.AST, scope: Scope) -> Kind:
         match node:
             case ast.Name():
+                argument = self._untouched_argument(node, scope)
+                if argument:
+                    return self._parameter(argument, scope)
                 return self._variable(node.id, scope)
             case ast.Attribute():
                 return self._attribute(node, scope)
@@ -130,6 +134,25 @@ class Kinds:
         if isinstance(node, ast.List | ast.Tuple | ast.Dict | ast.Set | Comprehension):
             return Kind.CONTAINER
         return Kind.UNKNOWN
+
+    def _untouched_argument(self, read: ast.Name, scope: Scope) -> ast.arg | None:
+        """The annotated argument that is read here, before anything else is put in its variable."""
+        bindings = scope.bindings.get(read.id, [])
+        argument = next((b.node for b in bindings if isinstance(b.node, ast.arg)), None)
+        if argument is None or argument.annotation is None or len(bindings) == 1:
+            return None
+        around = [parent for _, parent in self._module.ancestors(read)]
+        if any(isinstance(each, ast.For | ast.AsyncFor | ast.While) for each in around):
+            return None
+        for binding in bindings:
+            statement = self._module.parents[binding.node]
+            is_later = isinstance(statement, ast.stmt) and statement.lineno > read.lineno
+            is_own = isinstance(statement, ast.Assign) and statement in around
+            if binding.node is not argument and not (
+                binding.scope is scope and (is_later or is_own)
+            ):
+                return None
+        return argument
 
     def _variable(self, name: str, scope: Scope) -> Kind:
         bindings = scope.lookup(name)
