@@ -27,6 +27,8 @@ TENSOR_TYPES = (paddle.Tensor, _Value)
 _current_place = paddle.base.framework._current_expected_place_
 _native_detach = paddle.Tensor.detach
 _native_contiguous = paddle.Tensor.contiguous
+# A subclass may have a `shape` of its own, which leads back here.
+_native_shape = paddle.Tensor.shape.__get__
 _NOT_IN_NUMPY = {id(DTYPES[name]) for name in ("bfloat16", "float8_e4m3fn", "float8_e5m2")}
 _HAS_ONLY_HOST = all(name.startswith("cpu") for name in paddle.device.get_available_device() or ())
 
@@ -40,7 +42,7 @@ def is_traced(x: Any) -> bool:
 
 def shape(x: Any) -> Tuple[Any, ...]:
     if type(x) is not _Value:
-        return tuple(x.shape)
+        return tuple(_native_shape(x))
     return tuple(size_of_axis(x, axis) if size < 0 else size for axis, size in enumerate(x.shape))
 
 
