@@ -44,20 +44,3 @@ def error(function):
         return type(raised).__name__
 """
 WITH_KERNELS = PRELUDE + HELPERS
-
-# Runs before `nn` is imported, which is when each function looks for its kernel.
-WITHOUT_KERNELS = (
-    """
-import sys
-import torch
-kernels = sys.modules.get("ferry._targets.paddle.kernels")
-if kernels and not hasattr(kernels, "removed"):
-    assert "ferry.nn" not in sys.modules
-    kernels.removed = True
-    for topic in (kernels.neural, kernels.spatial, kernels.recurrent):
-        for name, value in vars(topic).items():
-            if name[0] != "_" and getattr(value, "__module__", None) == topic.__name__:
-                delattr(kernels, name)
-"""
-    + WITH_KERNELS
-)

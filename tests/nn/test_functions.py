@@ -1,7 +1,7 @@
 """Values and gradients against PyTorch: once through Paddle's kernels, once decomposed."""
 
 import pytest
-from layer_cases import WITH_KERNELS, WITHOUT_KERNELS
+from layer_cases import WITH_KERNELS
 from porting import assert_same, run_both
 
 KINKS = "torch.tensor([-100., -20, -6, -3, -1, -.5, -1e-4, 0, 1e-4, .5, 1, 3, 6, 20, 100])"
@@ -168,8 +168,11 @@ CASES = {
 
 @pytest.fixture(scope="module", params=["kernels", "decomposed"])
 def results(request):
-    prelude = WITH_KERNELS if request.param == "kernels" else WITHOUT_KERNELS
-    return run_both({name: f"result = {code}" for name, code in CASES.items()}, prelude=prelude)
+    cases = {name: f"result = {code}" for name, code in CASES.items()}
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "decomposed":
+            patch.setenv("FERRY_WITHOUT_KERNELS", "neural,spatial,recurrent")
+        return run_both(cases, prelude=WITH_KERNELS)
 
 
 @pytest.mark.parametrize("name", CASES)

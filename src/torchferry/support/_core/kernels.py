@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import os
 import warnings
 from typing import Any, Callable, NoReturn, Set, TypeVar
 
@@ -14,6 +15,12 @@ _kernels = importlib.import_module(B.TARGET_PACKAGE + ".kernels")
 _decomposed: Set[str] = set()
 
 
+def _is_switched_off(name: str, native: Any) -> bool:
+    """`FERRY_WITHOUT_KERNELS` names kernels, or the files that hold them, between commas."""
+    unwanted = os.environ.get("FERRY_WITHOUT_KERNELS", "").split(",")
+    return name in unwanted or native.__module__.rpartition(".")[2] in unwanted
+
+
 def kernel(decomposition: Function) -> Function:
     """Try the target's function of this name (less any leading underscore) first.
 
@@ -24,7 +31,7 @@ def kernel(decomposition: Function) -> Function:
         raise ValueError(f"two functions take the kernel {name}")
     _decomposed.add(name)
     native = getattr(_kernels, name, None)
-    if native is None:
+    if native is None or _is_switched_off(name, native):
         return decomposition
     if hasattr(native, "decomposition"):  # It needs this for a second derivative.
         native.decomposition = decomposition
