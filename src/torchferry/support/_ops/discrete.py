@@ -11,7 +11,7 @@ from .._core.operations import operation
 from .._core.promotion import cast, promote
 from .conversion import finfo
 from .exponentials import exp2, frexp
-from .pointwise import clamp, isinf, isnan, sign
+from .pointwise import _as_step, clamp, isinf, isnan, sign
 from .shorthand import NAN, choose, holds_anywhere, require_inexact, with_gradient_of
 
 
@@ -58,4 +58,5 @@ def _next_after(x: B.Tensor, y: B.Tensor) -> B.Tensor:
 def nextafter(input: B.Tensor, other: B.Tensor) -> B.Tensor:
     x, y = _pair(input, other)
     require_inexact("nextafter", x)
-    return with_gradient_of(_next_after(B.detach(x), B.detach(y)), choose(x == y, 0, x))
+    moved = with_gradient_of(_next_after(B.detach(x), B.detach(y)), choose(x == y, 0, x))
+    return _as_step(moved, y)

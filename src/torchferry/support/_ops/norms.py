@@ -37,7 +37,7 @@ def _p_norm(x: B.Tensor, axes: Sequence[int], keep: bool, p: float) -> B.Tensor:
     if p == 1 or (p > 0 and _reduced_count(x, axes) == 0):
         return B.reduce_sum(size, axes, keep)
     if p == 0:
-        return B.reduce_sum(choose(size == 0, size, 1), axes, keep)
+        return B.reduce_sum(cast(size != 0, B.dtype(size)), axes, keep)
     if p in (INF, -INF):
         return (amax if p > 0 else amin)(size, axes, keep)
     return _power_of_size(B.reduce_sum(_power_of_size(size, p), axes, keep), 1 / p)

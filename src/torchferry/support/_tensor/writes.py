@@ -4,10 +4,12 @@ from typing import Any, Sequence
 
 from .. import _backend as B
 from .._core import devices, dtypes, views
-from .._core.arguments import axis_of, is_tensor
+from .._core.arguments import axis_of, broadcast, is_tensor
 from .._core.operations import method
 from .._core.promotion import as_operand
 from .._ops import comparison, gamma, scattering, slicing
+from .._ops.pointwise import _as_step
+from .._ops.shorthand import is_differentiated
 from . import indexing
 
 
@@ -16,6 +18,8 @@ def copy_(self: B.Tensor, src: Any, non_blocking: bool = False) -> B.Tensor:
     source = as_operand(src, B.dtype(self))
     if B.accelerator_count():
         source = devices.place(source, devices.device_of(self))
+    if is_differentiated(self) and is_differentiated(source):
+        source = _as_step(broadcast(source, B.shape(self)), self)  # The old value gets zeros.
     return views.write(self, source)
 
 

@@ -11,6 +11,7 @@ from .._core.operations import operation
 from .._core.promotion import cast, promote_types
 from .._ops import products, slicing
 from .._ops.complexes import conj
+from .._ops.pointwise import _as_step
 from .._ops.reductions import _accumulable, amax
 from .._ops.reductions import sum as _sum
 from .._ops.shorthand import INF, choose, filled_like, scalar_of, stacked, with_an_axis
@@ -27,7 +28,7 @@ def matrix_power(input: B.Tensor, n: int) -> B.Tensor:
     if n < 0:
         return matrix_power(inv(input), -n)
     if n <= 1:
-        return B.clone(input if n else _identity(input, *B.shape(input)[-2:]))
+        return B.clone(input if n else _as_step(_identity(input, *B.shape(input)[-2:]), input))
     half = matrix_power(input, n // 2)
     return half @ half @ input if n % 2 else half @ half
 
