@@ -64,6 +64,7 @@ class Operation:
         self.parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         self.positional = code.co_varnames[: code.co_argcount]
         self._aliases = {k: name for k, name in _NUMPY_NAMES.items() if k not in self.parameters}
+        self._special = frozenset({*self._aliases, "out"})
 
     def __call__(_record, *args: Any, **kwargs: Any) -> Any:  # Some take an argument named `self`.
         if attached:
@@ -72,6 +73,8 @@ class Operation:
 
     def run(self, args: Sequence[Any], kwargs: Dict[str, Any]) -> Any:
         """Past the modes. Takes `out=`, and NumPy's `axis=` and `keepdims=`."""
+        if self._special.isdisjoint(kwargs):
+            return self.function(*args, **kwargs)
         named = {self._aliases.get(key, key): value for key, value in kwargs.items()}
         out = None if "out" in self.parameters else named.pop("out", None)
         result = self.function(*args, **named)

@@ -16,30 +16,35 @@ def _of_one_dtype(tensors: Sequence[B.Tensor]) -> List[B.Tensor]:
         raise TypeError("expected a tuple or list of tensors")
     if not tensors:
         raise ValueError("expected a non-empty list of Tensors")
-    dtype = functools.reduce(promote_types, map(B.dtype, tensors))
+    kinds = list(map(B.dtype, tensors))
+    if len(set(map(id, kinds))) == 1:
+        return list(tensors)
+    dtype = functools.reduce(promote_types, kinds)
     return [cast(x, dtype) for x in tensors]
 
 
 @operation
 def cat(tensors: Sequence[B.Tensor], dim: int = 0) -> B.Tensor:
     parts = _of_one_dtype(tensors)
+    shapes = list(map(B.shape, parts))
     # A tensor of shape (0,) joins anything.
-    kept = [x for x in parts if B.shape(x) != (0,)]
-    if not kept:
-        return B.concat(parts, 0)
-    first = B.shape(kept[0])
+    first = shapes[0] if shapes[0] != (0,) else next((s for s in shapes if s != (0,)), (0,))
     if not first:
         raise RuntimeError("zero-dimensional tensor cannot be concatenated")
-    axis = axis_of(dim, len(first))
-    for x in kept[1:]:
-        shape = B.shape(x)
+    axis = axis_of(dim, len(first)) if first != (0,) else 0
+    for n, shape in enumerate(shapes):
+        if shape is first:
+            continue
+        if shape == (0,):
+            parts[n] = B.reshape(parts[n], (*first[:axis], 0, *first[axis + 1 :]))
+            continue
         fits = shape[:axis] == first[:axis] and shape[axis + 1 :] == first[axis + 1 :]
-        if len(shape) != len(first) or not (fits or B.is_traced(x)):
+        if len(shape) != len(first) or not (fits or B.is_traced(parts[n])):
             raise RuntimeError(
                 f"Sizes of tensors must match except in dimension {axis}: "
                 f"got {list(first)} and {list(shape)}"
             )
-    return B.concat(kept, axis) if len(kept) > 1 else B.clone(kept[0])
+    return B.concat(parts, axis) if len(parts) > 1 else B.clone(parts[0])
 
 
 concat = cat

@@ -61,6 +61,11 @@ def _without_drift(x: B.Tensor, axes: _Axes, keep: bool, add_up: Any) -> B.Tenso
 def sum(
     input: B.Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Optional[B.DType] = None
 ) -> B.Tensor:
+    if dtype is None and type(dim) is int and B.dtype(input) is dtypes.float32:
+        shape = B.shape(input)
+        size = shape[dim] if -len(shape) <= dim < len(shape) else None
+        if type(size) is int and size < _LONG_SUM:
+            return B.reduce_sum(input, [dim % len(shape)], bool(keepdim))
     x = _accumulable(input, dtype)
     if B.dtype(x) is dtypes.bool_:
         return reduce_over(_any_true, x, dim, keepdim)

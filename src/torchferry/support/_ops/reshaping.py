@@ -106,12 +106,15 @@ def permute(input: B.Tensor, dims: Sequence[int]) -> B.Tensor:
 
 @operation(method=True)
 def transpose(input: B.Tensor, dim0: int, dim1: int) -> B.Tensor:
-    rank = B.ndim(input)
+    strides, offset = views.layout_of(input)
+    rank = len(strides)
     first, second = axis_of(dim0, rank), axis_of(dim1, rank)
-    axes = list(range(rank))
-    if rank:
-        axes[first], axes[second] = second, first
-    return _permuted(input, axes)
+    if not rank:
+        return _reshaped(input, ())
+    axes, swapped = list(range(rank)), list(strides)
+    axes[first], axes[second] = second, first
+    swapped[first], swapped[second] = strides[second], strides[first]
+    return views.record_view(B.permute(input, axes), input, tuple(swapped), offset)
 
 
 swapdims = transpose

@@ -20,8 +20,9 @@ _CumMin = named_result("cummin", "values indices")
 
 def _along(function: Callable[..., Any], x: B.Tensor, dim: int, *extra: Any) -> B.Tensor:
     """`function(x, axis, *extra)`, which keeps the shape; also where `x` is 0-d."""
-    axis = axis_of(dim, B.ndim(x))
-    if B.ndim(x):
+    rank = B.ndim(x)
+    axis = axis_of(dim, rank)
+    if rank:
         return function(x, axis, *extra)
     return B.reshape(function(with_an_axis(x), axis, *extra), ())
 

@@ -69,10 +69,14 @@ def split_with_sizes(input: B.Tensor, split_sizes: Sequence[int], dim: int = 0) 
     sizes = sizes_of([list(split_sizes)])
     if not B.is_traced(input) and (sum(sizes) != total or min(sizes, default=0) < 0):
         raise RuntimeError(f"split sizes {list(sizes)} must sum exactly to {total}")
-    strides, offset = views.layout_of(input)
-    parts = _split_sections(input, sizes, axis)
+    return _sections(input, sizes, axis)
+
+
+def _sections(x: B.Tensor, sizes: Sequence[int], axis: int) -> Tuple[Any, ...]:
+    strides, offset = views.layout_of(x)
+    parts = _split_sections(x, sizes, axis)
     for part, size in zip(parts, sizes):
-        views.record_view(part, input, strides, offset)
+        views.record_view(part, x, strides, offset)
         offset = offset + size * strides[axis]
     return tuple(parts)
 
@@ -81,21 +85,23 @@ def split_with_sizes(input: B.Tensor, split_sizes: Sequence[int], dim: int = 0) 
 def split(tensor: B.Tensor, split_size_or_sections: Any, dim: int = 0) -> Tuple[Any, ...]:
     if isinstance(split_size_or_sections, (tuple, list)):
         return split_with_sizes(tensor, split_size_or_sections, dim)
-    size, total = B.as_size(split_size_or_sections), _axis_to_cut(tensor, dim)[1]
-    if total == 0:
-        return split_with_sizes(tensor, [0], dim)
-    if size <= 0:
+    size, (axis, total) = B.as_size(split_size_or_sections), _axis_to_cut(tensor, dim)
+    if size <= 0 and total != 0:
         raise RuntimeError(f"split expects a positive split_size, but got {size}")
-    sizes = [min(size, total - start) for start in range(0, total, size)]
-    return split_with_sizes(tensor, sizes, dim)
+    return _sections(tensor, _lengths(total, size) if total != 0 else [0], axis)
+
+
+def _lengths(total: int, size: int) -> Sequence[int]:
+    return [min(size, total - start) for start in range(0, total, size)]
 
 
 @operation(method=True)
 def chunk(input: B.Tensor, chunks: int, dim: int = 0) -> Tuple[Any, ...]:
-    total, chunks = _axis_to_cut(input, dim)[1], B.as_size(chunks)
+    (axis, total), chunks = _axis_to_cut(input, dim), B.as_size(chunks)
     if chunks <= 0:
         raise RuntimeError(f"chunk expects `chunks` to be greater than 0, got: {chunks}")
-    return split(input, (total + chunks - 1) // chunks if total else [0] * chunks, dim)
+    sizes = _lengths(total, (total + chunks - 1) // chunks) if total else [0] * chunks
+    return _sections(input, sizes, axis)
 
 
 @operation(method=True)

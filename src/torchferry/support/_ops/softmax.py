@@ -30,6 +30,10 @@ def _log_softmax(x: B.Tensor, axis: int) -> B.Tensor:
 
 
 def _normalised(function: Any, x: B.Tensor, dim: int, dtype: Optional[B.DType]) -> B.Tensor:
+    if dtype is None and type(dim) is int and B.dtype(x) is dtypes.float32:
+        rank = B.ndim(x)
+        if -rank <= dim < rank:
+            return function(x, dim % rank)
     x = x if dtype is None else cast(x, dtypes.checked(dtype))
     require_inexact("softmax", x)
     return _along(function, x, dim)

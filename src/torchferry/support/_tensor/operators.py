@@ -83,9 +83,11 @@ def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
 
 
 def _in_place(name: str) -> Callable[..., Any]:
-    compute = _operator(name)
+    compute, plain = _operator(name), _plain_operator("i" + name)
 
     def apply(self: B.Tensor, other: Any) -> Any:
+        if plain(self, other) is not NotImplemented:
+            return self
         # With an array on the right NumPy answers, and nothing is overwritten.
         result = NotImplemented if isinstance(other, np.ndarray) else compute(self, other)
         return result if result is NotImplemented else views.write_result(self, result, other)

@@ -86,13 +86,16 @@ def view(self: B.Tensor, *sizes: Any, size: Any = None, dtype: Any = None) -> B.
                 views.detach(self), lambda x: _reinterpret(x, dtype), lambda x: _reinterpret(x, own)
             )
         size = B.shape(self)
-    return reshape(self, *sizes, shape=size)
+    return _reshape(self, sizes if size is None else [size])
 
 
 @method
 def reshape(self: B.Tensor, *sizes: Any, shape: Any = None) -> B.Tensor:
-    wanted = sizes_of(sizes if shape is None else [shape])
-    return reshaping._reshaped(self, reshaping._resolved(wanted, count_of(self)))
+    return _reshape(self, sizes if shape is None else [shape])
+
+
+def _reshape(x: B.Tensor, sizes: Any) -> B.Tensor:
+    return reshaping._reshaped(x, reshaping._resolved(sizes_of(sizes), product(B.shape(x))))
 
 
 @method

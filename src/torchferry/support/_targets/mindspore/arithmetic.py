@@ -1,5 +1,6 @@
 """Element-wise operations, reductions and the matrix product."""
 
+import ctypes
 import math
 from typing import Any, Callable, Sequence
 
@@ -12,9 +13,10 @@ from .fallbacks import ops as fallbacks
 from .fallbacks.devices import current_device, is_missing
 from .launching import launcher, op
 from .movement import MAX_RANK, broadcast_to, permute, reshape
-from .private import static_shape
+from .private import address_of, grad_enabled, static_shape
 from .tensors import (
     DIFFERENTIABLE,
+    _native_is_contiguous,
     cast,
     clone,
     detach,
@@ -26,6 +28,8 @@ from .tensors import (
     zeros_in_graph,
 )
 
+_ANY_LENGTH = ctypes.POINTER(ctypes.c_char * 2**48)
+_sum = launcher(ms.ops.auto_generate.sum_ext_op)
 _INTEGERS = "int32 int64"
 _COMPLEX = {id(ms.complex64), id(ms.complex128)}
 
@@ -162,11 +166,20 @@ def can_look_at(x: Any) -> bool:
     return launching.tracer is None and current_device() == "CPU" and 0 not in static_shape(x)
 
 
+def look_at(x: Any) -> np.ndarray:
+    """`x`'s values for a moment, without the tens of microseconds that `asnumpy` takes."""
+    if dtype(x) is not ms.float32 or not _native_is_contiguous(x):
+        return to_numpy(x, True)
+    sizes = static_shape(x)
+    memory = ctypes.cast(address_of(x), _ANY_LENGTH).contents
+    return np.frombuffer(memory, np.float32, math.prod(sizes)).reshape(sizes)
+
+
 def may_have_nan(x: Any) -> bool:
     """Several kernels drop a NaN. One look spares most tensors the steps that keep it."""
     if id(dtype(x)) not in DIFFERENTIABLE:
         return False
-    return not can_look_at(x) or bool(np.isnan(to_numpy(x, True).max()))
+    return not can_look_at(x) or bool(math.isnan(np.maximum.reduce(look_at(x), None).real))
 
 
 def _needs_parts(x: Any, y: Any) -> bool:
@@ -221,6 +234,8 @@ def reduce_sum(x: Any, axes: Sequence[int], keep: bool) -> Any:
         kept = [axis for axis in range(len(static_shape(x))) if axis not in axes]
         rows = reshape(permute(x, [*kept, *axes]), (math.prod(_reduced_shape(x, axes, False)), -1))
         return reshape(reduce_sum(rows, [1], False), _reduced_shape(x, axes, keep))
+    if dtype(x) is ms.float32 and can_look_at(x) and not (grad_enabled() and requires_grad(x)):
+        return _sum(x, tuple(axes), bool(keep), None)  # It is launched in half the time.
     return _dropping(op("ReduceSum", True)(x, tuple(axes)), axes, keep)
 
 

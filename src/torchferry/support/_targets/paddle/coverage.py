@@ -26,6 +26,7 @@ _WIDER = {
     "float32": ("float64",),
     "complex64": ("complex128",),
 }
+_float32 = paddle.float32
 _COMPLEX = {id(paddle.complex64), id(paddle.complex128)}
 _LOSSY = {"int64": "float64", "float64": "float32", "complex128": "complex64"}
 
@@ -80,13 +81,15 @@ def any_dtype(op: str, restore: bool = True) -> Callable[[Callable[..., Any]], C
     Other tensors of that dtype are cast with it, and results are cast back, unless `restore` is
     off, as for a kernel that returns indices.
     """
-    substitutes = {id(paddle.float32): paddle.float32}
+    substitutes: Dict[int, Any] = {}
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
         def run(*args: Any) -> Any:
             first = args[0]
             dtype = (first if isinstance(first, TENSOR_TYPES) else first[0]).dtype
+            if dtype is _float32:
+                return function(*args)
             working = substitutes.get(id(dtype))
             if working is None:
                 working = substitutes[id(dtype)] = _substitute(op, dtype)

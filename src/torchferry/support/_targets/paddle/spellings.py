@@ -30,7 +30,8 @@ def _shape(x: Any, args: Sequence[Any], kwargs: Dict[str, Any]) -> bool:
 
 
 def _axes(x: Any, args: Sequence[Any], kwargs: Dict[str, Any]) -> bool:
-    return _is_many(args[0] if args else kwargs.get("axis"))
+    axis = args[0] if args else kwargs.get("axis")
+    return type(axis) is not int and _is_many(axis)
 
 
 def _dtype_second(x: Any, args: Sequence[Any], kwargs: Dict[str, Any]) -> bool:

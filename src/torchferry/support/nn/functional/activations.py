@@ -244,7 +244,8 @@ def _chosen_dim(api: str, x: B.Tensor, dim: Optional[int], stacklevel: int) -> i
     if dim is not None:
         return dim
     warnings.warn(
-        f"Implicit dimension choice for {api} has been deprecated. Pass dim.", stacklevel=stacklevel
+        f"Implicit dimension choice for {api} has been deprecated. Pass dim.",
+        stacklevel=stacklevel + 1,
     )
     return 0 if B.ndim(x) in (0, 1, 3) else 1
 
@@ -253,7 +254,7 @@ def _chosen_dim(api: str, x: B.Tensor, dim: Optional[int], stacklevel: int) -> i
 def softmax(
     input: B.Tensor, dim: Optional[int] = None, _stacklevel: int = 3, dtype: Any = None
 ) -> B.Tensor:
-    return _softmax(input, _chosen_dim("softmax", input, dim, _stacklevel), dtype=dtype)
+    return _softmax(input, _chosen_dim("softmax", input, dim, _stacklevel), dtype)
 
 
 @operation(autocast="float32 on cuda")

@@ -1,5 +1,6 @@
 """Attention."""
 
+import functools
 import math
 from typing import Any, Optional, Tuple
 
@@ -18,6 +19,7 @@ from .dropouts import dropout
 from .padding import pad
 
 _Optional = Optional[B.Tensor]
+_LARGEST_KEPT_BIAS = 2**20
 
 
 @kernel
@@ -34,11 +36,25 @@ def _causal_bias(rows: int, columns: int, dtype: B.DType) -> B.Tensor:
     return _bias_of(B.less(B.reshape(B.arange(rows), (rows, 1)), B.arange(columns)), dtype)
 
 
+@functools.lru_cache(maxsize=8)
+def _kept_causal_bias(rows: int, columns: int, dtype_name: str, device: Any) -> B.Tensor:
+    return _causal_bias(rows, columns, dtypes.named(dtype_name))
+
+
+def _causal_bias_for(query: B.Tensor, key: B.Tensor) -> B.Tensor:
+    """Every layer of every step asks for the same one, so a small one is kept."""
+    rows, columns, dtype = B.shape(query)[-2], B.shape(key)[-2], B.dtype(query)
+    if B.is_traced(query) or B.is_traced(key) or rows * columns > _LARGEST_KEPT_BIAS:
+        return _causal_bias(rows, columns, dtype)
+    return _kept_causal_bias(rows, columns, dtypes.traits(dtype).name, B.device_of(query))
+
+
 def _attend(
     query: B.Tensor, key: B.Tensor, value: B.Tensor, bias: _Optional, scale: float, p: float
 ) -> Tuple[B.Tensor, B.Tensor]:
     scores = _row_products(query * scale, key)
-    weights = dropout(softmax(scores if bias is None else scores + bias, -1), p)
+    weights = softmax(scores if bias is None else scores + bias, -1)
+    weights = dropout(weights, p) if p else weights
     return weights @ value, weights
 
 
@@ -48,7 +64,7 @@ def _attend_or_zero(
 ) -> B.Tensor:
     """A query that may see no key gives zero, not NaN."""
     dtype = B.dtype(query)
-    bias = _causal_bias(B.shape(query)[-2], B.shape(key)[-2], dtype) if causal else None
+    bias = _causal_bias_for(query, key) if causal else None
     if mask is None:
         return _attend(query, key, value, bias, *rest)[0]
     mask = _bias_of(~mask, dtype) if dtypes.kind_of(mask) == dtypes.BOOLEAN else cast(mask, dtype)

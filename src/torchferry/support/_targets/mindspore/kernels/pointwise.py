@@ -68,7 +68,7 @@ def gelu(x: Any, use_tanh: bool) -> Any:
 
 def plain_operator(name: str) -> Any:
     """Between float32 tensors, or with a number, there is nothing to promote."""
-    reflected = name not in _PRIMITIVES
+    reflected = name.startswith("r")
     primitive = _PRIMITIVES.get(name[reflected:])
     if primitive is None:
         return NotImplemented

@@ -1,17 +1,20 @@
 """Kernels that work along axes: reductions, softmax and gathering."""
 
-from typing import Any, Sequence
+import math
+from typing import Any, Sequence, Tuple
 
+import numpy as np
 import paddle
 from paddle import _C_ops as C
 
 from ..coverage import any_dtype
-from ..tensors import compact, detach, is_traced, store
+from ..tensors import _HAS_ONLY_HOST, _separate_handle, compact, detach, is_traced
 
 # On the CPU, Paddle's softmax treats a score more than 64 below its row's peak as exactly 64 below.
 _SAFE_SPREAD = 40.0
 _CLIPPED_WEIGHT = 2e-28  # Just above exp(-64).
 _MASKED_SCORE = -1000.0
+_SHORT = 8192
 
 
 @any_dtype("mean")
@@ -38,22 +41,39 @@ def any_true(mask: Any, axes: Sequence[int], keep: bool) -> Any:
     return NotImplemented if 0 in mask.shape else C.any(mask, list(axes), keep)
 
 
-def _spread(x: Any) -> float:
-    return float(C.max(x, [], False).item() - C.min(x, [], False).item())
+def _extremes(scores: Any) -> Tuple[float, float]:
+    """NaN gives NaN. A short tensor comes as an array: reading it costs less than two kernels."""
+    if type(scores) is np.ndarray:
+        return scores.item(scores.argmin()), scores.item(scores.argmax())
+    return C.min(scores, [], False).item(), C.max(scores, [], False).item()
+
+
+def _unmasked(scores: Any) -> Any:
+    """With zero for each masked score."""
+    if type(scores) is np.ndarray:
+        return np.where(scores <= _MASKED_SCORE, 0, scores)
+    return C.thresholded_relu(C.clip(scores, _MASKED_SCORE, math.inf), _MASKED_SCORE, 0.0)
 
 
 @any_dtype("softmax")
 def softmax(x: Any, axis: int) -> Any:
-    if 0 in x.shape:
+    count = math.prod(x.shape)
+    if not count:
         return NotImplemented
-    if is_traced(x) or not x.place.is_cpu_place() or _spread(detach(x)) < _SAFE_SPREAD:
+    if is_traced(x) or not (_HAS_ONLY_HOST or x.place.is_cpu_place()):
         return C.softmax(x, axis)
-    finite = C.clip(detach(x), _MASKED_SCORE, float("inf"))
-    if not _spread(C.thresholded_relu(finite, _MASKED_SCORE, 0.0)) < _SAFE_SPREAD:
+    scores = x.numpy() if count <= _SHORT else detach(x)
+    lowest, highest = _extremes(scores)
+    if highest - lowest < _SAFE_SPREAD:
+        return C.softmax(x, axis)
+    lowest, highest = _extremes(_unmasked(scores))
+    if not highest - lowest < _SAFE_SPREAD:
         return NotImplemented
     # Only masked scores were clipped, and their weight is zero. The gradient reads the result.
     weights = C.softmax(x, axis)
-    store(weights, C.thresholded_relu(detach(weights), _CLIPPED_WEIGHT, 0.0))
+    if weights.stop_gradient:
+        return C.thresholded_relu(weights, _CLIPPED_WEIGHT, 0.0)
+    C.thresholded_relu_(_separate_handle(weights), _CLIPPED_WEIGHT, 0.0)
     return weights
 
 

@@ -12,17 +12,17 @@ from ._ties import separate_steps
 
 
 def _is_plain(x: Any) -> bool:
-    return not is_traced(x) and x._numel() > 0
+    return not is_traced(x) and 0 not in x.shape
 
 
 def cut(x: Any, ranges: Sequence[Any], shape: Sequence[int]) -> Any:
-    if len(ranges) != 1 or is_traced(x) or 0 in shape or x.ndim > MAX_SLICED_AXES:
+    if len(ranges) != 1 or is_traced(x) or 0 in shape:
         return NotImplemented
-    axis, start, stop, step = ranges[0]
-    if step != 1:
+    (axis, start, stop, step), rank = ranges[0], x.ndim
+    if step != 1 or rank > MAX_SLICED_AXES:
         return NotImplemented
     # The second derivative of a slice that drops an axis is not relied on.
-    drops = stop - start == 1 and len(shape) < x.ndim and x.stop_gradient
+    drops = stop - start == 1 and len(shape) < rank and x.stop_gradient
     part = C.slice(x, [axis], [start], [stop], [1], [axis] if drops else [])
     return part if part.shape == shape else C.reshape(part, shape)
 

@@ -61,6 +61,8 @@ def _has_nonfinite(x: Any) -> bool:
 @_on_floats("relu")
 def relu(x: Any) -> Any:
     if not _is_recorded(x):
+        if x.dtype is paddle.float32 and not is_traced(x):
+            return C.clip(x, 0.0, math.inf)  # Which keeps NaN, unlike Paddle's `relu`.
         return NotImplemented if _has_nonfinite(x) else C.relu(x)
     if x.dtype is not paddle.float32:
         return NotImplemented

@@ -11,6 +11,7 @@ from ..second_order import from_complex_step
 from ..tensors import compact, full
 
 _Tensor, _float32 = paddle.Tensor, paddle.float32
+_IN_PLACE = {"iadd": C.add_, "isub": C.subtract_, "imul": C.multiply_}
 _FLOATS = (paddle.float32, paddle.float64)
 
 
@@ -83,8 +84,20 @@ def complex_to_pairs(x: Any) -> Any:
     return from_complex_step(C.as_real(compact(x)))
 
 
+def _in_place(native: Callable[..., Any]) -> Callable[..., Any]:
+    def apply(x: Any, y: Any) -> Any:
+        are_plain = type(x) is type(y) is _Tensor and x.dtype is y.dtype is _float32
+        if are_plain and x._alias is None and x.stop_gradient and y.stop_gradient:
+            return native(x, y) if x.shape == y.shape and x.is_contiguous() else NotImplemented
+        return NotImplemented
+
+    return apply
+
+
 def plain_operator(name: str) -> Any:
     """Paddle's own, which is exact between float32 tensors or with a number."""
+    if name in _IN_PLACE:
+        return _in_place(_IN_PLACE[name])
     if name not in ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "rtruediv"):
         return NotImplemented
     native = getattr(_Tensor, f"__{name}__")  # Asked for before it is patched.
