@@ -88,7 +88,7 @@ def _function_behind(module: Parts, value: ast.expr) -> ast.FunctionDef | None:
 def methods() -> dict[str, Record]:
     """The tensor's methods. Where the kind is "operation", `x.f(a)` is `torch.f(x, a)`."""
     files = [("_tensor", name[:-3]) for name in sorted(listing(("_tensor",))) if name[-3:] == ".py"]
-    candidates = [((), name) for name in namespace(())]
+    candidates: list[tuple[Parts, str]] = [((), name) for name in namespace(())]
     candidates += [
         (file, name) for file in (*files, ("_toplevel", "methods")) for name in definitions(file)
     ]

@@ -23,7 +23,7 @@ def frombuffer(
         raise ValueError("both buffer length and count must not be 0")
     in_numpy = dtypes.to_numpy(dtype).name == name
     array = np.frombuffer(buffer, name if in_numpy else f"int{bits}", count, offset)
-    x = B.from_numpy(np.require(array, requirements="AW"), True)
+    x = B.from_numpy(np.require(array, requirements=["A", "W"]), True)
     return _finish(x if in_numpy else shapes.view(x, dtype), None, requires_grad)
 
 
@@ -73,14 +73,14 @@ class TypedStorage:
     __len__ = size
 
     def untyped(self) -> "UntypedStorage":
-        return UntypedStorage._of(self._tensor, dtypes.uint8)  # type: ignore[no-any-return]
+        return UntypedStorage._of(self._tensor, dtypes.uint8)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         flat = shapes.view(B.detach(views.flat_storage(self._tensor)), self.dtype)
         return np.array(B.to_numpy(flat), dtype)
 
     def tolist(self) -> List[Any]:
-        return self.__array__().tolist()  # type: ignore[no-any-return]
+        return self.__array__().tolist()
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.tolist())

@@ -31,7 +31,8 @@ def seal(names: Dict[str, Any]) -> None:
     namespace = names["__name__"]
     for name, value in names.items():
         if isinstance(value, Operation) and not value.is_named:
-            value.named(value.__name__ if names.get(value.__name__) is value else name, namespace)
+            own = value.__name__
+            value.named(own if names.get(own) is value else name, namespace)
 
     def load_submodule(name: str) -> Any:
         if not name.startswith("__") and importlib.util.find_spec(f"{namespace}.{name}"):

@@ -40,6 +40,7 @@ class Operation:
     """
 
     __name__: str
+    function: Callable[..., Any]
 
     def __init__(
         self,

@@ -102,7 +102,7 @@ class Overlap:
         if not isinstance(self._part, Region) or (low <= self._low and region.is_dense()):
             return True
         outlines = _outline(self._part), _outline(region)
-        return bool(np.may_share_memory(*outlines, _OVERLAP_EFFORT))  # type: ignore[call-overload]
+        return bool(np.may_share_memory(*outlines, _OVERLAP_EFFORT))
 
 
 def lies_within(part: Part, region: Region) -> bool:

@@ -103,7 +103,8 @@ def _export(x: B.Tensor) -> Any:
     holders = [aliases.base_of(x)]
     if not aliases.fills_storage(holders[0]) or origin_of(holders[0]) is None:
         holders = [member for member in storage.alive() if count_of(member)]
-    origins, spans = set(map(origin_of, holders)), [region_of(each).span() for each in holders]
+    origins: Any = set(map(origin_of, holders))
+    spans = [region_of(each).span() for each in holders]
     low, high = min(span[0] for span in spans), max(span[1] for span in spans)
     if len(origins) > 1 or None in origins:
         holders = [_gathered(holders, low, high)]
@@ -147,7 +148,7 @@ def update_arrays(storage: Storage, part: Part, value: B.Tensor, reached: Option
     export = storage.export
     if reached != export.origin and export.arrays() is not None:
         held = Region((export.high - export.low,), (1,), export.low)
-        block = _over(export.origin, held, B.dtype(value), export.arrays())
+        block: Any = _over(export.origin, held, B.dtype(value), export.arrays())
         memory.patch(block, held, part, value)
 
 

@@ -278,7 +278,8 @@ def clamp(input: B.Tensor, min: Any = None, max: Any = None) -> B.Tensor:
     dtype = result_type(input, *bounds)
     if not (is_tensor(min) or is_tensor(max)):
         return _clamp_to_numbers(cast(input, dtype), min, max)
-    return _bounded(*[v if v is None else as_operand(v, dtype) for v in (input, min, max)])
+    low, high = (None if bound is None else as_operand(bound, dtype) for bound in (min, max))
+    return _bounded(as_operand(input, dtype), low, high)
 
 
 @operation(method=True, in_place=True)

@@ -1,7 +1,7 @@
 """Matrix and vector products."""
 
 from numbers import Number
-from typing import Any, Optional, Sequence
+from typing import Any, List, Optional, Sequence
 
 from .. import _backend as B
 from .._core import dtypes
@@ -98,7 +98,7 @@ def _blended(multiply: Any, left: str, right: str) -> Any:
     def blended(input: Any, *operands: Any, beta: Any = 1, alpha: Any = 1, **named: Any) -> Any:
         given = [input, *operands, *[named.pop(name) for name in (left, right) if name in named]]
         tensors = [value for value in given if not isinstance(value, Number)]
-        factors = [value for value in given if isinstance(value, Number)]
+        factors: List[Any] = [value for value in given if isinstance(value, Number)]
         if named or len(tensors) != 3 or len(factors) > 2:
             raise TypeError(f"expected (input, {left}, {right}, *, beta=1, alpha=1)")
         beta, alpha = [*factors, *[beta, alpha][len(factors) :]]

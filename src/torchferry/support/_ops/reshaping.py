@@ -25,7 +25,7 @@ def _resolved(sizes: Tuple[int, ...], count: int) -> Tuple[int, ...]:
     return shape
 
 
-def _reshaped(x: B.Tensor, shape: Sequence[int]) -> B.Tensor:
+def _reshaped(x: B.Tensor, shape: Sequence[int]) -> Any:
     """A view wherever PyTorch makes one, and otherwise a copy."""
     if type(x) is ManyAxes:
         x = x.core

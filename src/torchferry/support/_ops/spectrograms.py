@@ -40,7 +40,7 @@ def _window(
     return _finish(cast(shape(positions), dtypes.or_default(dtype)), **options)
 
 
-def _cosines(weights: Sequence[float]) -> Callable[[B.Tensor], B.Tensor]:
+def _cosines(weights: Sequence[float]) -> Callable[[B.Tensor], Any]:
     return lambda t: sum(B.cos(t * (2 * math.pi * k)) * w for k, w in enumerate(weights))
 
 

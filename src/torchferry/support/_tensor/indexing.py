@@ -68,8 +68,8 @@ def _bounds(part: slice, size: int) -> Tuple[int, int, int, int]:
     """Start, stop, step and length."""
     is_plain = type(part.start) in _PLAIN_BOUNDS and type(part.stop) in _PLAIN_BOUNDS
     if is_plain and part.step is None and type(size) is int:
-        start, stop, _ = part.indices(size)
-        return (start, stop, 1, stop - start) if start < stop else (start, start, 1, 0)
+        low, high, _ = part.indices(size)
+        return (low, high, 1, high - low) if low < high else (low, low, 1, 0)
     start, stop, step = (
         bound if bound is None or type(bound) is int else B.as_size(bound)
         for bound in (part.start, part.stop, part.step)
@@ -161,7 +161,7 @@ def _checked_index(index: B.Tensor, size: int, axis: int) -> B.Tensor:
 
 def _rows(shape: Sequence[int], picks: Picks) -> _Rows:
     axes: List[int] = []
-    index = None
+    index: Any = None
     for axis, pick in picks:
         if _is_mask(pick):
             covered = B.shape(pick) or (1,)

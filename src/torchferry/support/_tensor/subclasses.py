@@ -10,6 +10,7 @@ from .._core.operations import method, methods
 from .attributes import PROPERTIES
 from .operators import BINARY
 
+_TargetTensor: Any = B.TENSOR_TYPES[0]
 _PRIMITIVES = (*B.NATIVE_CALLERS, B.TARGET_PACKAGE + ".")
 
 
@@ -47,7 +48,7 @@ def override(names: Iterable[str]) -> None:
 
 
 def _alias(x: B.Tensor, cls: type) -> B.Tensor:
-    real = cls if issubclass(cls, TensorSubclass) else B.TENSOR_TYPES[0]
+    real = cls if issubclass(cls, TensorSubclass) else _TargetTensor
     view = B.as_class(B.reshape(x, B.shape(x)), real)
     views.record_view(view, x, *views.layout_of(x))
     return overriding.watch(meta.mark(view) if meta.is_meta(x) else view)
@@ -84,7 +85,7 @@ def _converted(result: Any, cls: type) -> Any:
     return result
 
 
-class TensorSubclass(Subclassed, B.TENSOR_TYPES[0]):  # type: ignore[misc, name-defined]
+class TensorSubclass(Subclassed, _TargetTensor):
     """Takes the place of `Tensor` among the bases of a class."""
 
     _make_subclass = staticmethod(make_subclass)

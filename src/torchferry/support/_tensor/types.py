@@ -34,7 +34,8 @@ class _TensorType(type):
         if any(isinstance(base, mcs) and base is not Tensor for base in bases):
             raise TypeError("only Tensor and Parameter can be subclassed")
         real = tuple(TensorSubclass if base is Tensor else base for base in bases)
-        return type(TensorSubclass)(name, real, names, **options)
+        metaclass: Any = type(TensorSubclass)
+        return metaclass(name, real, names, **options)
 
     def __instancecheck__(cls, value: Any) -> bool:
         if not arguments.is_tensor(value) or cls.dtype is None:
@@ -74,7 +75,7 @@ class _TensorType(type):
 
 
 class Tensor(metaclass=_TensorType):
-    __new__ = TensorSubclass.__new__  # For a subclass that calls `Tensor.__new__(cls, ...)`.
+    __new__ = vars(TensorSubclass)["__new__"]  # For `Tensor.__new__(cls, ...)` in a subclass.
     __torch_function__ = vars(TensorSubclass)["__torch_function__"]
     _make_subclass = staticmethod(make_subclass)
 

@@ -22,7 +22,7 @@ def get_device_module(device: Any = None) -> Any:
 
 def typename(obj: Any) -> str:
     if is_tensor(obj):
-        return conversions.type(obj)  # type: ignore[no-any-return]
+        return conversions.type(obj)
     named = obj if hasattr(obj, "__name__") else type(obj)
     module = getattr(obj, "__module__", None)
     name = getattr(named, "__qualname__", named.__name__)

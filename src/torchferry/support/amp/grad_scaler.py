@@ -99,8 +99,8 @@ class GradScaler:
             raise RuntimeError(
                 "unscale_() has already been called on this optimizer since the last update()."
             )
-        grads = [B.get_grad(p) for group in optimizer.param_groups for p in group["params"]]
-        grads = [grad for grad in grads if grad is not None]
+        stored = [B.get_grad(p) for group in optimizer.param_groups for p in group["params"]]
+        grads = [grad for grad in stored if grad is not None]
         if any(B.dtype(grad) is dtypes.float16 for grad in grads):
             raise ValueError("Attempting to unscale FP16 gradients.")
         inverse = 1 / self._scale if self._scale else float("inf")

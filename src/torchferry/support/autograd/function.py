@@ -62,7 +62,7 @@ class _Call:
     """One application: sorts the tensors from the other values, on the way in and out."""
 
     def __init__(self, function: Any, args: Sequence[Any]) -> None:
-        if any(isinstance(arg, Sparse) and arg.requires_grad for arg in args):  # type: ignore[attr-defined]
+        if any(isinstance(arg, Sparse) and arg.requires_grad for arg in args):
             refuse(function.__name__, "it cannot return a sparse gradient. Pass the values.")
         self.function, self.count = function, len(args)
         self.inputs = [n for n, arg in enumerate(args) if is_tensor(arg)]

@@ -80,7 +80,7 @@ def reduced(x: B.Tensor, op: ReduceOp, group: ProcessGroup) -> B.Tensor:
     if not sums and dtypes.kind_of(x) == dtypes.COMPLEX:
         raise ValueError(f"{op} is not supported for complex tensors")
     flat = to_wire(x)
-    total = engine().all_sum(flat, group.handle) if sums else NotImplemented
+    total: Any = engine().all_sum(flat, group.handle) if sums else NotImplemented
     if total is NotImplemented:
         combine: Callable[[Any, Any], Any] = _COMBINE[op]
         total = functools.reduce(combine, gathered(flat, group))

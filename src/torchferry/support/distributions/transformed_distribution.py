@@ -24,7 +24,9 @@ class TransformedDistribution(Distribution):
             )
         base = base_distribution
         # Tensors inside a transform may broadcast the samples to a larger batch.
-        held = [getattr(each, name, None) for each in self.transforms for name in ("loc", "scale")]
+        held: Any = [
+            getattr(each, name, None) for each in self.transforms for name in ("loc", "scale")
+        ]
         shape = broadcast_shape(base._extended_shape(), *[B.shape(x) for x in held if is_tensor(x)])
         if shape != base._extended_shape():
             base = base.expand(shape[: len(shape) - len(base.event_shape)])
@@ -57,7 +59,8 @@ class TransformedDistribution(Distribution):
         return self._chain(self.base_dist.rsample(sample_shape))
 
     def log_prob(self, value: B.Tensor) -> B.Tensor:
-        y, total = self._checked(value), 0
+        y = self._checked(value)
+        total: Any = 0
         for transform in reversed(self.transforms):
             x = transform.inv(y)
             stretch = transform.log_abs_det_jacobian(x, y)

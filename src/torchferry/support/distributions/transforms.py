@@ -184,7 +184,7 @@ class AffineTransform(Transform):
         return sign(self.scale) if is_tensor(self.scale) else (self.scale > 0) - (self.scale < 0)
 
     def _settings(self) -> List[Any]:
-        parts = (self.loc, self.scale, self.event_dim)
+        parts: Any = (self.loc, self.scale, self.event_dim)
         return [B.to_numpy(B.detach(x)).tolist() if is_tensor(x) else x for x in parts]
 
     def _call(self, x: B.Tensor) -> B.Tensor:

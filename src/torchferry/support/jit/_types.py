@@ -7,7 +7,8 @@ from typing import Any, Union
 def isinstance(obj: Any, target_type: Any) -> bool:
     if builtins.isinstance(target_type, tuple):
         return any(isinstance(obj, each) for each in target_type)
-    origin, inner = getattr(target_type, "__origin__", None), getattr(target_type, "__args__", ())
+    origin = getattr(target_type, "__origin__", None)
+    inner: Any = getattr(target_type, "__args__", ())
     if origin is None or origin is Union:
         return (
             isinstance(obj, inner)

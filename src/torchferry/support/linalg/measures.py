@@ -30,13 +30,13 @@ _Slogdet = named_result("linalg_slogdet", "sign logabsdet")
 
 @operation(autocast="float32 on cuda")
 def vector_norm(
-    x: B.Tensor = None,
+    x: Any = None,
     ord: Any = 2,
     dim: Any = None,
     keepdim: bool = False,
     *,
     dtype: Optional[B.DType] = None,
-    input: B.Tensor = None,
+    input: Any = None,
 ) -> B.Tensor:
     return _vector_norm(input if x is None else x, ord, dim, keepdim, dtype)
 

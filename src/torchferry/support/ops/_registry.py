@@ -203,10 +203,10 @@ def overload_of(op: Any) -> OpOverload:
         found = getattr(packet_named(operator), overload or "default", None)
         if found is None:
             raise RuntimeError(f"operator {op} does not exist")
-        return found  # type: ignore[no-any-return]
+        return found
     if isinstance(op, OpOverloadPacket):
         return op.default
-    return getattr(op, "_opoverload", op)  # type: ignore[no-any-return]
+    return getattr(op, "_opoverload", op)
 
 
 def built_in(name: str, function: Kernel, overloads: str = "default") -> Any:

@@ -1,7 +1,7 @@
 """PyTorch's private helpers, on which other people's optimizers are built."""
 
 import functools
-from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple
+from typing import Any, Callable, Dict, List, Sequence, Tuple
 
 from .. import _backend as B
 from .._core import devices
@@ -41,7 +41,7 @@ class Internals:
 
     @staticmethod
     def _group_tensors_by_device_and_dtype(
-        tensorlistlist: Sequence[Sequence[Optional[B.Tensor]]], with_indices: bool = False
+        tensorlistlist: Sequence[Sequence[Any]], with_indices: bool = False
     ) -> Dict[Any, Any]:
         places: Dict[Any, List[int]] = {}
         for place, x in enumerate(tensorlistlist[0]):

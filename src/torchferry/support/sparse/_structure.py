@@ -12,7 +12,7 @@ from .coordinates import SparseTensor, matching_pairs, rule
 
 
 def _with_row(positions: B.Tensor, axis: int, *rows: B.Tensor) -> B.Tensor:
-    return stacked(resized(list(positions), axis, *rows), 0)
+    return stacked([*positions[:axis], *rows, *positions[axis + 1 :]], 0)
 
 
 @rule("permute")

@@ -25,7 +25,7 @@ class _NoProgressBar:
 
 def tqdm(*args: Any, **options: Any) -> Any:
     try:
-        from tqdm import tqdm as progress_bar
+        from tqdm import tqdm as progress_bar  # type: ignore[import-untyped, unused-ignore]
     except ImportError:
         return _NoProgressBar(*args, **options)
     return progress_bar(*args, **options)

@@ -171,7 +171,7 @@ def look_at(x: Any) -> np.ndarray:
     if dtype(x) is not ms.float32 or not _native_is_contiguous(x):
         return to_numpy(x, True)
     sizes = static_shape(x)
-    memory = ctypes.cast(address_of(x), _ANY_LENGTH).contents
+    memory: Any = ctypes.cast(address_of(x), _ANY_LENGTH).contents
     return np.frombuffer(memory, np.float32, math.prod(sizes)).reshape(sizes)
 
 

@@ -202,7 +202,7 @@ def split_by_dependence(tensors: Sequence[Any]) -> Tuple[List[Any], List[Any]]:
     for key, step in steps_behind(computed).items():
         for earlier in _steps_before(step):
             users.setdefault(earlier._unique_id(), []).append(key)
-    keys = list(map(step_id, tensors))
+    keys: List[Any] = list(map(step_id, tensors))
     dependent, reached = set(), list(keys)
     while reached:
         found = users.pop(reached.pop(), [])

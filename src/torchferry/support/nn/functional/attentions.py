@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any, Optional, Tuple
+from typing import Any, Optional, Sequence, Tuple
 
 from ... import _backend as B
 from ..._core import dtypes
@@ -103,7 +103,7 @@ def scaled_dot_product_attention(
     return _attend_or_zero(query, key, value, attn_mask, is_causal, scale, dropout_p)
 
 
-def _additive(mask: _Optional, name: str, dtype: B.DType) -> _Optional:
+def _additive(mask: _Optional, name: str, dtype: B.DType) -> Any:
     """Here True hides a key, the opposite of `scaled_dot_product_attention`."""
     if mask is None or dtypes.kind_of(mask) == dtypes.FLOATING:
         return mask
@@ -147,7 +147,7 @@ def _multi_head_attention(
     in_bias: _Optional,
     out_projection: Tuple[B.Tensor, _Optional],
     masks: Tuple[_Optional, _Optional],
-    learned: Tuple[_Optional, _Optional],
+    learned: Sequence[Any],
     static: Tuple[_Optional, _Optional],
     add_zero_attn: bool,
     dropout_p: float,

@@ -1,5 +1,6 @@
 """Connectionist temporal classification."""
 
+import functools
 import math
 from typing import Any, List, Sequence
 
@@ -49,7 +50,7 @@ def _log_sum(*terms: B.Tensor) -> B.Tensor:
     top = B.detach(terms[0])
     for term in map(B.detach, terms[1:]):
         top = B.where(term > top, term, top)
-    return B.log(sum(B.exp(term - top) for term in terms)) + top
+    return B.log(functools.reduce(B.add, [B.exp(term - top) for term in terms])) + top
 
 
 def _log_likelihood(

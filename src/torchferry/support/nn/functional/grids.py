@@ -69,7 +69,8 @@ def _sample_grid(x: B.Tensor, grid: B.Tensor, mode: str, padding: str, corners: 
     ]
     total: Any = 0
     for corner in itertools.product(*axes):
-        row, weight = B.reshape(B.arange(batch), (batch, 1)), 1
+        row = B.reshape(B.arange(batch), (batch, 1))
+        weight: Any = 1
         for size, (position, share) in zip(sizes, corner):
             row, weight = row * size + position, weight * share
         total = total + B.take(pixels, 0, as_rows(row)) * as_rows(weight)[:, None]

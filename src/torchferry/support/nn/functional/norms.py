@@ -94,9 +94,10 @@ def _batch_norm_tracking(*arguments: Any) -> B.Tensor:
     return _normalise_and_track(*arguments)
 
 
-def _require_statistics(mean: _Optional, variance: _Optional) -> None:
+def _require_statistics(mean: _Optional, variance: _Optional) -> Any:
     if mean is None or variance is None:
         raise RuntimeError("running_mean and running_var must be defined in evaluation mode")
+    return mean, variance
 
 
 @operation
@@ -116,8 +117,8 @@ def batch_norm(
     if eps < 0:
         raise ValueError(f"batch_norm eps must be non-negative, but got {eps}")
     if not training:
-        _require_statistics(running_mean, running_var)
-        return _batch_norm_inference(input, running_mean, running_var, weight, bias, float(eps))
+        mean, variance = _require_statistics(running_mean, running_var)
+        return _batch_norm_inference(input, mean, variance, weight, bias, float(eps))
     shape = B.shape(input)
     count = shape[0] * product(shape[2:])
     if count == 1:

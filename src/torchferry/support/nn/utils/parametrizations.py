@@ -74,7 +74,7 @@ def spectral_norm(
     eps: float = 1e-12,
     dim: Optional[int] = None,
 ) -> Any:
-    weight = getattr(module, name, None)
+    weight: Any = getattr(module, name, None)
     if not is_tensor(weight):
         raise ValueError(f"Module '{module}' has no parameter or buffer with name '{name}'")
     norm = _SpectralNorm(weight, n_power_iterations, _factors.output_axis(module, dim), eps)

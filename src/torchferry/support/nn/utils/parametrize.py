@@ -47,7 +47,7 @@ class ParametrizationList(ModuleList):
         super().__init__(modules)
         self.unsafe, before = unsafe, B.detach(original)
         with no_grad():
-            sources = original
+            sources: Any = original
             for module in list(self)[::-1]:
                 with contextlib.suppress(NotImplementedError):
                     sources = getattr(module, "right_inverse", lambda x: x)(sources)

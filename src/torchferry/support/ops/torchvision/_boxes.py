@@ -93,8 +93,7 @@ def box_iou_rotated(boxes1: B.Tensor, boxes2: B.Tensor) -> B.Tensor:
         (x + across * w2 * cos + down * h2 * sin, y - across * w2 * sin + down * h2 * cos)
         for across, down in ((-0.5, 0.5), (0.5, 0.5), (0.5, -0.5), (-0.5, -0.5))
     ]
-    shared = B.absolute(
-        sum(_area_under(corners[n - 1], corners[n], w1 / 2, h1 / 2) for n in range(4))
-    )
+    under = [_area_under(corners[n - 1], corners[n], w1 / 2, h1 / 2) for n in range(4)]
+    shared = B.absolute(sum(under[1:], under[0]))
     is_empty = (w1 * h1 < 1e-14) | (w2 * h2 < 1e-14)
     return cast(where(is_empty, 0, shared / (w1 * h1 + w2 * h2 - shared)), dtypes.float32)

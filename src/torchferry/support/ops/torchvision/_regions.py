@@ -101,7 +101,7 @@ class _Regions:
 
     def counts(self, axes: List[_Axis]) -> np.ndarray:
         counts = axes[0].counts[:, None, :, None] * axes[1].counts[:, None, None, :]
-        return counts.astype(self.boxes.dtype)  # type: ignore[no-any-return]
+        return counts.astype(self.boxes.dtype)
 
     def rows(self, filler: float) -> B.Tensor:
         """The last row holds `filler`, and is read in place of what lies outside."""

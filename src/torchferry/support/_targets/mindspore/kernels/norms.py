@@ -63,7 +63,7 @@ def batch_norm_tracking(
     statistics = for_writing(mean, variance) if ndim(mean) == ndim(variance) == 1 else None
     if statistics is None:
         return NotImplemented
-    result = _normalise_batch(x, weight, bias, eps, *statistics, momentum)
+    result = _normalise_batch(x, weight, bias, eps, statistics[0], statistics[1], momentum)
     return with_second_derivative(result, batch_norm_training.decomposition, (x, weight, bias, eps))
 
 
