@@ -30,7 +30,7 @@ def command(
 
     Everything after PROGRAM is passed to it, and the exit status is the program's.
     """
-    given = Given(**dict.fromkeys(Given._fields) | options)
+    given = Given(None, None, None, None, None, None, ())._replace(**options)
     launch = prepare(program, args, is_module, python, project, given)
     click.echo(launch.remark, err=True, nl=False)
     # The program takes this process's place, and with it the streams and signals.

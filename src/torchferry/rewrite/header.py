@@ -24,7 +24,10 @@ class Access(NamedTuple):
     is_for_others: bool = False
 
 
-def header(module: Module, access: Access, statements: list[str]) -> tuple[int, str]:
+_PLAIN = Access()
+
+
+def header(module: Module, statements: list[str], access: Access = _PLAIN) -> tuple[int, str]:
     """Where the opening lines go, after any docstring and `__future__` imports, and their text."""
     source = module.source
     rest = (s for i, s in enumerate(module.tree.body) if not _stays_first(s, i, module))

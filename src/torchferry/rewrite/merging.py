@@ -14,12 +14,11 @@ def merge(base: bytes, port: bytes, source: bytes) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         repository = init_repository(folder, bare=True)
         # pygit2 returns the result as UTF-8 text, and Latin-1 takes any bytes through that.
-        entries = [
+        ancestor, ours, theirs = (
             IndexEntry(name, repository.create_blob(text.decode("latin-1").encode()), FileMode.BLOB)
             for name, text in (("base", base), ("port", port), ("source", source))
-        ]
-        result = repository.merge_file_from_index(*entries, use_deprecated=False)
-        assert not isinstance(result, str)
+        )
+        result = repository.merge_file_from_index(ancestor, ours, theirs, use_deprecated=False)
         return result.contents.encode("latin-1")
 
 

@@ -85,7 +85,7 @@ class Plan:
     def import_support(self, *statements: str) -> None:
         """Open the file with any lines that find the runtime, then `statements`. Call it once."""
         self.needs_support = True
-        offset, text = header(self._module, self.access, list(statements))
+        offset, text = header(self._module, list(statements), self.access)
         if text:
             self._edits.append(_Edit(offset, _INSERT, -1, offset, text))
 

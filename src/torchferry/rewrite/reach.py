@@ -14,6 +14,8 @@ from pathlib import Path
 from torchferry.scan.module import Module
 
 SUPPORT = Path(__file__).parent.parent / "support"
+# Only a port that carries libraries runs these, and such a port gets everything.
+RECIPES = SUPPORT / "_libraries" / "recipes"
 _CORE = {"__init__", "__pycache__", "_backend", "_build", "_targets", "locate"}
 # `verify` uses these in any port.
 _ALWAYS = ("autograd", "nn", "optim", "random", "utils")
@@ -56,7 +58,7 @@ def closure(named: Iterable[str], target: str) -> frozenset[str]:
     while pending:
         place = pending.pop()
         for file in place.rglob("*.py") if place.is_dir() else [place]:
-            raw = file.read_bytes()
+            raw = b"" if file.is_relative_to(RECIPES) else file.read_bytes()
             if any(n.encode() in raw and _has_word(raw, n) for n in namespaces() - reached):
                 new = _imported_by(file) - reached
                 reached |= new

@@ -94,8 +94,14 @@ def forwarding_locator(home: Home) -> bytes:
 
 def _reached(target: Target, named: Collection[str]) -> dict[str, Path]:
     files = _source_files(target.name, target.package)
-    unused = () if target.package else reach.namespaces() - reach.closure(named, target.name)
-    return {path: file for path, file in files.items() if _namespace(path) not in unused}
+    if target.package or reach.namespaces() <= set(named):
+        return files
+    unused = reach.namespaces() - reach.closure(named, target.name)
+    return {
+        path: file
+        for path, file in files.items()
+        if _namespace(path) not in unused and not file.is_relative_to(reach.RECIPES)
+    }
 
 
 def _namespace(path: str) -> str:

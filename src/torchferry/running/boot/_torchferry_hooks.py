@@ -94,7 +94,12 @@ class _Finder(PathFinder):
         spec: Any = super().find_spec(fullname, path, target)
         if spec and fullname == "_pytest.assertion.rewrite":
             load = spec.loader.exec_module
-            spec.loader.exec_module = lambda module: (load(module), _serve_pytest(module))
+
+            def load_and_serve(module: ModuleType) -> None:
+                load(module)
+                _serve_pytest(module)
+
+            spec.loader.exec_module = load_and_serve
         return spec
 
 
