@@ -20,6 +20,7 @@ from ._hooks import Hooks, RemovableHandle
 from ._state import State, _IncompatibleKeys  # noqa: F401
 from ._tree import Tree
 
+_EXTRA_STATE_KEY_SUFFIX = "_extra_state"
 _TABLES = ("_parameters", "_buffers", "_modules")
 _HOOK_TABLES = (
     *("_forward_pre_hooks", "_forward_pre_hooks_with_kwargs", "_backward_hooks"),
@@ -106,6 +107,8 @@ class Module(Hooks, State, Tree, B.ModuleBase):
             )
         self._register("_parameters", name, param)
 
+    _plain_register_parameter = register_parameter
+
     def register_buffer(
         self, name: str, tensor: Optional[B.Tensor], persistent: bool = True
     ) -> None:
@@ -132,6 +135,8 @@ class Module(Hooks, State, Tree, B.ModuleBase):
         if isinstance(value, B.ParameterClass):
             self._register("_parameters", name, value)
             self._non_persistent_buffers_set.discard(name)
+            if type(self).register_parameter is not Module._plain_register_parameter:
+                self.register_parameter(name, value)  # An override sees assignments too.
         elif name in state.get("_parameters", ()):
             self.register_parameter(name, value)
         elif isinstance(value, B.ModuleClass):
