@@ -12,6 +12,8 @@ from .promotion import cast
 class _Pickler(pickle.Pickler):
     def persistent_id(self, value: Any) -> Any:
         if isinstance(value, B.TENSOR_TYPES):
+            if type(value) not in B.TENSOR_TYPES and not isinstance(value, B.ParameterClass):
+                return None  # A subclass pickles as its class, its attributes and a plain tensor.
             return dtypes.traits(B.dtype(value)).name, B.to_numpy(value), B.requires_grad(value)
         return (dtypes.traits(value).name,) if isinstance(value, B.DTypeClass) else None
 

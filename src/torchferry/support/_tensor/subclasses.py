@@ -110,6 +110,9 @@ class TensorSubclass(Subclassed, _TargetTensor):
         own = {name: value for name, value in vars(self).items() if name not in B.TENSOR_STATE}
         return make_subclass, (type(self), _detached(self), B.requires_grad(self)), own
 
+    def __setstate__(self, state: Dict[str, Any]) -> None:
+        vars(self).update(state)
+
     def __deepcopy__(self, memo: Dict[int, Any]) -> Any:
         rebuild, arguments, own = self.__reduce_ex__(4)
         copied = memo[id(self)] = rebuild(*copy.deepcopy(arguments, memo))
