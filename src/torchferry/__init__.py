@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from torchferry.checkpoints.conversion import Weights, weights
     from torchferry.conformance.probing import probe
     from torchferry.conversion import Conversion, Usage, check, convert
+    from torchferry.exporting.api import export
+    from torchferry.exporting.result import Export
     from torchferry.running.api import run
     from torchferry.verification.api import verify
     from torchferry.verification.result import Verification
@@ -21,6 +23,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Answer",
     "Conversion",
+    "Export",
     "Finding",
     "Measurement",
     "Severity",
@@ -30,6 +33,7 @@ __all__ = [
     "Weights",
     "check",
     "convert",
+    "export",
     "lookup",
     "probe",
     "run",
@@ -48,6 +52,8 @@ _HOMES = {
     "check": "conversion",
     "convert": "conversion",
     "run": "running.api",
+    "Export": "exporting.result",
+    "export": "exporting.api",
     "Verification": "verification.result",
     "verify": "verification.api",
     "Weights": "checkpoints.conversion",

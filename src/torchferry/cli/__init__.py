@@ -14,6 +14,7 @@ COMMANDS = {
     "convert": "Port a file or a tree to a target.",
     "run": "Run a script or a module on a target, with no port to keep.",
     "verify": "Run the original and the port, and compare their numbers.",
+    "export": "Write a model in the target's inference format, and compare it.",
     "weights": "Convert a checkpoint to another format.",
     "lookup": "Show an API's counterpart and support on each target.",
     "probe": "Measure the support table on this machine.",

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from torchferry.cli import COULD_NOT_RUN
+from torchferry.cli.comparing import exit_status, model_options, process_options
 from torchferry.errors import TorchferryError
 from torchferry.report import verification as reports
 from torchferry.verification.api import verify
@@ -18,17 +18,7 @@ from torchferry.verification.result import Step
 @click.argument("source", metavar="SRC")
 @click.argument("port", metavar="OUT [OPTIONS]")
 @click.argument("arguments", metavar="[-- ARGS]", nargs=-1)
-@click.option("--model", metavar="MODULE:CALL", help="As in net:build or 'net:Net(width=8)'.")
-@click.option(
-    "--input",
-    "inputs",
-    metavar="SPEC",
-    multiple=True,
-    help="One argument of the model: 'float32[B,3,H,W]', 'int64[B,T]:0..99', "
-    "'mask=bool[B,T]' or FILE.npz. Letters are axes that take several sizes.",
-)
-@click.option("--axis", "axes", metavar="H=32,47", multiple=True, help="The sizes of one axis.")
-@click.option("--weights", metavar="FILE", help="A checkpoint, in place of random weights.")
+@model_options
 @click.option("--script", metavar="FILE", help="A training script. It is given ARGS.")
 @click.option("--steps", type=int, metavar="N", help="Stop the script after N training steps.")
 @click.option(
@@ -38,10 +28,7 @@ from torchferry.verification.result import Step
     help="Large data that the script only reads, to link into its scratch copy.",
 )
 @click.option("--cwd", metavar="DIR", help="The folder of SRC that the script runs in.")
-@click.option("--source-python", metavar="PATH", help="The interpreter that runs the original.")
-@click.option("--python", metavar="PATH", help="The interpreter that runs the port.")
-@click.option("--tolerance", type=float, metavar="X", help="Replace the tolerance of every dtype.")
-@click.option("--timeout", type=float, metavar="SECONDS", help="The silence that counts as a hang.")
+@process_options
 @click.option(
     "--report", metavar="FILE.html", type=click.Path(dir_okay=False), help="Write a page."
 )
@@ -60,7 +47,7 @@ def command(axes: tuple[str, ...], report: str | None, style: str, **options: An
     click.echo(reports.as_json(result) if style == "json" else reports.as_text(result))
     if report is not None:
         Path(report).write_text(reports.as_html(result), encoding="utf-8")
-    sys.exit(COULD_NOT_RUN if result.status == "failed" else int(not result.ok))
+    sys.exit(exit_status(result))
 
 
 @contextlib.contextmanager

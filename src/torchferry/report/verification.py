@@ -47,9 +47,22 @@ def _for_json(value: Any) -> Any:
 
 
 def as_text(result: Verification) -> str:
+    lines = details(result, RESULTS)
+    if covered := list(_covered(result)):
+        lines += [click.style("Covered", bold=True), *map(_indented, covered), ""]
+    return concluded(lines, result, f"{HEADLINES[result.status]}{_extent(result)}.")
+
+
+def concluded(lines: list[str], result: Verification, headline: str) -> str:
+    last = click.style(headline, COLOURS[LEVELS[result.status]], bold=True)
+    return "\n".join([*lines, last]).encode(errors="backslashreplace").decode()
+
+
+def details(result: Verification, kinds: Sequence[str]) -> list[str]:
+    """The tables, the findings and the first divergence. Cases show these `kinds` of result."""
     lines = [f"{result.subject}: {_frameworks(result)}", ""]
     if result.cases:
-        lines += _table(["case", *RESULTS, ""], _case_rows(result))
+        lines += _table(["case", *kinds, ""], _case_rows(result, kinds))
     if result.steps:
         header = ["step", "PyTorch loss", "port loss", "difference", "weights"]
         lines += _table(header, [_step_row(step) for step in _some_steps(result)])
@@ -65,11 +78,7 @@ def as_text(result: Verification) -> str:
         lines += [click.style("First divergence", bold=True), _indented(divergence.message)]
         lines += [f"  {name + ':':<9} {value}" for name, value in _facts(divergence)]
         lines += ["", textwrap.indent(divergence.log, "  | "), ""] if divergence.log else [""]
-    if covered := list(_covered(result)):
-        lines += [click.style("Covered", bold=True), *map(_indented, covered), ""]
-    colour = COLOURS[LEVELS[result.status]]
-    lines.append(click.style(f"{HEADLINES[result.status]}{_extent(result)}.", colour, bold=True))
-    return "\n".join(lines).encode(errors="backslashreplace").decode()
+    return lines
 
 
 def as_html(result: Verification) -> str:
@@ -207,14 +216,14 @@ def _error(value: float | None) -> str:
     return f"{value:.1e}" if 0 < value < math.inf else "differs" if value else "0"
 
 
-def _case_rows(result: Verification) -> list[list[str]]:
-    return [_case_row(case) for case in (*result.cases, *result.scaled_cases)]
+def _case_rows(result: Verification, kinds: Sequence[str] = RESULTS) -> list[list[str]]:
+    return [_case_row(case, kinds) for case in (*result.cases, *result.scaled_cases)]
 
 
-def _case_row(case: Case) -> list[str]:
+def _case_row(case: Case, kinds: Sequence[str]) -> list[str]:
     title = " ".join([case.mode, *(f"{axis}={size}" for axis, size in case.sizes.items())])
     title += f" x{case.scale:g}" * (case.scale != 1)
-    errors = [_error(case.errors.get(kind)) for kind in RESULTS]
+    errors = [_error(case.errors.get(kind)) for kind in kinds]
     return [title, *errors, "ok" if case.matches else "differs"]
 
 

@@ -1,0 +1,1 @@
+"""What runs in the frameworks' own processes, which may have another Python."""
