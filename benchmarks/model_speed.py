@@ -1,6 +1,8 @@
-"""Forward plus backward of converted models, against the same models written by hand.
+"""Converted models against the same models written by hand.
 
     python benchmarks/model_speed.py --to paddle
+
+A step is a forward and a backward pass, except for the decoder, where it is 32 tokens.
 
 Each side has a process of its own, so that the hand-written one runs on an untouched framework.
 They take turns, one step at a time while the others are stopped, and the figure is the median
@@ -35,22 +37,26 @@ _random = np.random.default_rng(0)
 INPUTS = {
     "ResNet": _random.standard_normal((8, 3, 128, 128), dtype="float32"),
     "Transformer": _random.integers(0, 1000, (8, 128)),
+    "Decoder": _random.integers(0, 1000, 8),
+    "CellLoop": _random.standard_normal((32, 32, 256), dtype="float32"),
 }
+LOOPS = ("Decoder", "CellLoop")
 
 
-def serve_steps(pipe, target, name, side, port):
+def serve_steps(pipe, target, name, side, port, clock):
     sys.path.insert(0, str(MODELS))
     by_hand = source = importlib.import_module(f"by_hand_{target}")
     if side == BLOCKING:
         by_hand.ms.runtime.launch_blocking()
     if side == CONVERTED:
         sys.path.insert(0, port)
-        source = importlib.import_module("networks")
-    step = by_hand.training_step(getattr(source, name)(), INPUTS[name])
+        source = importlib.import_module("loops" if name in LOOPS else "networks")
+    step_of = by_hand.inference_step if name == "Decoder" else by_hand.training_step
+    step = step_of(getattr(source, name)(), INPUTS[name])
     while pipe.recv():
-        start = time.perf_counter()
+        start = clock()
         step()
-        pipe.send(time.perf_counter() - start)
+        pipe.send(clock() - start)
 
 
 @contextlib.contextmanager
@@ -64,12 +70,12 @@ def paused(processes):
             os.kill(process.pid, signal.SIGCONT)
 
 
-def compare(target, name, port, rounds):
+def compare(target, name, port, rounds, clock):
     context, sides = multiprocessing.get_context("spawn"), SIDES[target]
     pipes, processes = {}, {}
     for side in sides:
         pipes[side], theirs = context.Pipe()
-        arguments = (theirs, target, name, side, port)
+        arguments = (theirs, target, name, side, port, clock)
         processes[side] = context.Process(target=serve_steps, args=arguments, daemon=True)
         processes[side].start()
         theirs.close()
@@ -99,12 +105,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--to", choices=["paddle", "mindspore"], required=True)
     parser.add_argument("--rounds", type=int, default=30)
+    parser.add_argument("--model", choices=INPUTS, action="append", help="all of them by default")
+    parser.add_argument("--processor-time", action="store_true", help="for a busy machine")
     options = parser.parse_args()
+    clock = time.process_time if options.processor_time else time.perf_counter
     with tempfile.TemporaryDirectory() as scratch:
-        port = str(Path(scratch, "port"))
-        torchferry.convert(MODELS / "networks.py", to=options.to, output=port)
-        for name in INPUTS:
-            compare(options.to, name, port, options.rounds)
+        for name in options.model or INPUTS:
+            file = "loops" if name in LOOPS else "networks"
+            port = str(Path(scratch, file))
+            torchferry.convert(MODELS / f"{file}.py", to=options.to, output=port)
+            compare(options.to, name, port, options.rounds, clock)
 
 
 if __name__ == "__main__":

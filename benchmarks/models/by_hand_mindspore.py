@@ -1,4 +1,4 @@
-"""The models of `networks.py`, as one would write them in MindSpore."""
+"""The models of `networks.py` and `loops.py`, as one would write them in MindSpore."""
 
 import os
 
@@ -74,6 +74,63 @@ class Transformer(nn.Cell):
 
     def construct(self, tokens):
         return self.head(self.layers(self.embedding(tokens)))
+
+
+class CachedLayer(nn.Cell):
+    def __init__(self, width, heads):
+        super().__init__()
+        self.heads = heads
+        self.norm1, self.norm2 = nn.LayerNorm((width,)), nn.LayerNorm((width,))
+        self.qkv, self.out = nn.Dense(width, 3 * width), nn.Dense(width, width)
+        self.up, self.down = nn.Dense(width, 4 * width), nn.Dense(4 * width, width)
+
+    def construct(self, x, keys, values, at):
+        batch, width = x.shape
+        q, k, v = ops.chunk(self.qkv(self.norm1(x)).reshape(batch, self.heads, -1), 3, -1)
+        keys[:, :, at] = k
+        values[:, :, at] = v
+        scores = ops.bmm(q.unsqueeze(2), keys[:, :, : at + 1].permute(0, 1, 3, 2))
+        weights = ops.softmax(scores * (width // self.heads) ** -0.5, axis=-1)
+        x = x + self.out(ops.bmm(weights, values[:, :, : at + 1]).reshape(batch, width))
+        return x + self.down(ops.gelu(self.up(self.norm2(x))))
+
+
+class Decoder(nn.Cell):
+    def __init__(self, width=256, heads=4, depth=4, words=1000, batch=8, positions=1024):
+        super().__init__()
+        self.embedding, self.head = nn.Embedding(words, width), nn.Dense(width, words)
+        self.layers = nn.CellList([CachedLayer(width, heads) for _ in range(depth)])
+        shape = (batch, heads, positions, width // heads)
+        self.cache = [(ops.zeros(shape), ops.zeros(shape)) for _ in range(depth)]
+
+    def construct(self, tokens, count=32):
+        for at in range(count):
+            x = self.embedding(tokens)
+            for layer, (keys, values) in zip(self.layers, self.cache, strict=True):
+                x = layer(x, keys, values, at)
+            tokens = ops.argmax(self.head(x), -1)
+        return tokens
+
+
+class CellLoop(nn.Cell):
+    def __init__(self, width=256):
+        super().__init__()
+        self.from_input, self.from_state = nn.Dense(width, 4 * width), nn.Dense(width, 4 * width)
+
+    def construct(self, x):
+        h = c = ops.zeros((x.shape[0], x.shape[2]))
+        outputs = []
+        for at in range(x.shape[1]):
+            i, f, g, o = ops.chunk(self.from_input(x[:, at]) + self.from_state(h), 4, 1)
+            c = ops.sigmoid(f) * c + ops.sigmoid(i) * ops.tanh(g)
+            h = ops.sigmoid(o) * ops.tanh(c)
+            outputs.append(h)
+        return ops.stack(outputs, 1)
+
+
+def inference_step(model, array):
+    x = ms.Tensor(array)
+    return lambda: model(x).asnumpy()
 
 
 def training_step(model, array):

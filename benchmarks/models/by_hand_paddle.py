@@ -1,4 +1,4 @@
-"""The models of `networks.py`, as one would write them in Paddle."""
+"""The models of `networks.py` and `loops.py`, as one would write them in Paddle."""
 
 import paddle
 import paddle.nn as nn
@@ -70,6 +70,64 @@ class Transformer(nn.Layer):
 
     def forward(self, tokens):
         return self.head(self.layers(self.embedding(tokens)))
+
+
+class CachedLayer(nn.Layer):
+    def __init__(self, width, heads):
+        super().__init__()
+        self.heads = heads
+        self.norm1, self.norm2 = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.qkv, self.out = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.up, self.down = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
+
+    def forward(self, x, keys, values, at):
+        batch, width = x.shape
+        q, k, v = self.qkv(self.norm1(x)).reshape([batch, self.heads, -1]).chunk(3, -1)
+        keys[:, :, at] = k
+        values[:, :, at] = v
+        scores = paddle.matmul(q.unsqueeze(2), keys[:, :, : at + 1], transpose_y=True)
+        weights = F.softmax(scores * (width // self.heads) ** -0.5, -1)
+        x = x + self.out((weights @ values[:, :, : at + 1]).reshape([batch, width]))
+        return x + self.down(F.gelu(self.up(self.norm2(x))))
+
+
+class Decoder(nn.Layer):
+    def __init__(self, width=256, heads=4, depth=4, words=1000, batch=8, positions=1024):
+        super().__init__()
+        self.embedding, self.head = nn.Embedding(words, width), nn.Linear(width, words)
+        self.layers = nn.LayerList([CachedLayer(width, heads) for _ in range(depth)])
+        shape = (batch, heads, positions, width // heads)
+        self.cache = [(paddle.zeros(shape), paddle.zeros(shape)) for _ in range(depth)]
+
+    @paddle.no_grad()
+    def forward(self, tokens, count=32):
+        for at in range(count):
+            x = self.embedding(tokens)
+            for layer, (keys, values) in zip(self.layers, self.cache, strict=True):
+                x = layer(x, keys, values, at)
+            tokens = self.head(x).argmax(-1)
+        return tokens
+
+
+class CellLoop(nn.Layer):
+    def __init__(self, width=256):
+        super().__init__()
+        self.from_input, self.from_state = nn.Linear(width, 4 * width), nn.Linear(width, 4 * width)
+
+    def forward(self, x):
+        h = c = paddle.zeros([x.shape[0], x.shape[2]])
+        outputs = []
+        for at in range(x.shape[1]):
+            i, f, g, o = (self.from_input(x[:, at]) + self.from_state(h)).chunk(4, 1)
+            c = F.sigmoid(f) * c + F.sigmoid(i) * paddle.tanh(g)
+            h = F.sigmoid(o) * paddle.tanh(c)
+            outputs.append(h)
+        return paddle.stack(outputs, 1)
+
+
+def inference_step(model, array):
+    x = paddle.to_tensor(array)
+    return lambda: model(x).numpy()
 
 
 def training_step(model, array):
