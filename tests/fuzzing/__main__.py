@@ -17,31 +17,32 @@ from .programs import program
 BATCH = 250
 
 
-def main():
+def _options():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--to", choices=TARGETS, action="append", required=True)
+    parser.add_argument("--to", choices=TARGETS, required=True)
     parser.add_argument("--programs", type=int, default=1000)
     parser.add_argument("--first", type=int, default=0, help="the seed of the first program")
-    parser.add_argument("--shrink", type=int, default=5, help="how many faults to shrink")
     parser.add_argument("--seeds", type=int, nargs="+", help="run only these programs")
-    options = parser.parse_args()
+    parser.add_argument("--shrink", type=int, default=5, help="how many faults to shrink")
+    return parser.parse_args()
+
+
+def main():
+    options, counts, faults = _options(), collections.Counter(), {}
     seeds = options.seeds or range(options.first, options.first + options.programs)
-    programs, has_faults = [program(seed) for seed in seeds], False
-    for target in options.to:
-        with Port(target, interpreter(target)) as port:
-            batches = [programs[at : at + BATCH] for at in range(0, len(programs), BATCH)]
-            verdicts = [verdict for batch in batches for verdict in port.compare(batch)]
-            results = zip(seeds, programs, verdicts, strict=True)
-            faults = [result for result in results if result[2].kind in FAULTS]
-            shrunk = port.shrink([fault[1:] for fault in faults[: options.shrink]])
-        for (seed, *_), (lines, verdict) in zip(faults, shrunk, strict=False):
-            print(f"Program {seed} {verdict.kind}:", *lines, verdict.detail, sep="\n    ")
-        counts = collections.Counter(verdict.kind for verdict in verdicts)
-        print(f"{target}:", ", ".join(f"{count} {kind}" for kind, count in counts.most_common()))
-        if faults:
-            has_faults = True
-            print("Seeds of the faults:", *(seed for seed, _, _ in faults), flush=True)
-    return int(has_faults)
+    with Port(options.to, interpreter(options.to)) as port:
+        for start in range(0, len(seeds), BATCH):
+            programs = {seed: program(seed) for seed in seeds[start : start + BATCH]}
+            for seed, verdict in zip(programs, port.compare(list(programs.values())), strict=True):
+                counts[verdict.kind] += 1
+                if verdict.kind in FAULTS:
+                    faults[seed] = programs[seed], verdict
+            listed = ", ".join(f"{count} {kind}" for kind, count in counts.most_common())
+            print(f"{counts.total()} programs: {listed}. Faults: {list(faults)}", flush=True)
+        shrunk = port.shrink(list(faults.values())[: options.shrink])
+    for seed, (lines, verdict) in zip(faults, shrunk, strict=False):
+        print(f"Program {seed} {verdict.kind}:", *lines, verdict.detail, sep="\n    ")
+    return int(bool(faults))
 
 
 sys.exit(main())

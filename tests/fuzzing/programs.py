@@ -33,6 +33,7 @@ VIEWS = [
     *("{x}.detach()", "{x}.detach()", "{x}.data", "{x}.grad[...]"),
     *("{x}.real", "{x}.imag", "torch.view_as_real({x})", "torch.view_as_complex({x})"),
     *("nn.Parameter({x}.detach())", "{x}.detach().requires_grad_()"),
+    *("copy.copy({x})", "pickle.loads(pickle.dumps({x}))"),
 ]
 RESULTS = [
     *("{x}.clone()", "{x} * {value}", "{x} + {value}", "{x} * {x}", "{x}.sum({axis})"),
@@ -51,6 +52,7 @@ WRITES = [
     *("{x}.index_copy_({axis}, torch.tensor([0]), {x}.narrow({axis}, -1, 1) * 2)",),
     *("{x}.index_put_((torch.tensor([0, 0]),), torch.tensor(0.5), accumulate=True)",),
     *("{x}.grad.mul_(0.5)", "{x}.grad[{basic}] = 0.25", "torch.add({x}, 1, out={x})"),
+    *("operator.iadd({x}, {value})", "{x}.imag = {x}.real * 0.5"),
 ]
 CHANGES = [
     *("{x}.transpose_({axis}, -1)", "{x}.unsqueeze_(0)", "{x}.grad = None"),
@@ -64,6 +66,7 @@ REPLACEMENTS = ["{x}.data = {twin}.detach()", "{x}.data = {x}.detach().flip({axi
 ARRAYS = [
     "{x}.detach().numpy()",
     "{x}.detach()[{basic}].numpy()",
+    "np.asarray({x}.detach())",
     "{numbers}",
 ]
 OPTIMIZERS = ["SGD({}, 0.25)", "SGD({}, 0.25, momentum=0.5)", "AdamW({}, 0.25, eps=0.1)"]
@@ -72,6 +75,11 @@ OPTIMIZERS = ["SGD({}, 0.25)", "SGD({}, 0.25, momentum=0.5)", "AdamW({}, 0.25, e
 def _repeats_elements(x):
     places = torch.arange(x.untyped_storage().nbytes() // x.element_size())
     return places.as_strided(x.shape, x.stride(), x.storage_offset()).unique().numel() < x.numel()
+
+
+def _is_copied_as_is(x):
+    """A parameter's deep copy is a computed result."""
+    return x.is_contiguous() or not isinstance(x, torch.nn.Parameter)
 
 
 def _is_near(x, y):
@@ -173,6 +181,7 @@ def _draw_line(draw, run):
 
     kinds = {"source": 2, "view": 11, "result": 4, "write": 12, "change": 2, "hook": 3, "array": 1}
     kinds.update({"array write": 3, "from array": 2, "backward": 2, "grad": 1, "step": 3})
+    kinds["copies"] = 1
     kind = draw.choices(list(kinds), list(kinds.values()))[0] if new > 1 else "source"
     if kind == "source":
         return f"t{new} = {filled(SOURCES)}"
@@ -199,7 +208,8 @@ def _draw_line(draw, run):
             return f"t{new} = torch.from_numpy({array}[{blanks.basic()}]{draw.choice(['', '.T'])})"
         return f"{array}[{blanks.basic()}] {draw.choice(['= 1.5', '+= 1', '*= -1'])}"
     if kind == "copies":
-        return f"t{new}, t{new + 100} = copy.deepcopy([{name}, {draw.choice(tensors)}])"
+        pair = [each for each in tensors if _is_copied_as_is(run.scope[each])]
+        return f"t{new}, t{new + 100} = copy.deepcopy([{', '.join(draw.sample(pair, 2))}])"
     if kind == "backward":
         return f"({_loss(draw, run)}).backward(retain_graph=True)"
     if kind == "grad":

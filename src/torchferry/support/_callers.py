@@ -4,6 +4,7 @@
 the target's own code, which must keep its own behaviour, from a port's.
 """
 
+import dis
 import sys
 from typing import Tuple
 
@@ -22,3 +23,9 @@ def is_called_by_native_code(packages: Tuple[str, ...]) -> bool:
     if any(f"{name}.".startswith(f"{__package__}.") for name in modules):
         return False
     return any(f"{name}.".startswith(packages) for name in modules)
+
+
+def is_called_by_statement() -> bool:
+    """Whether an operator called the function that asks, and not a call such as `operator.iadd`."""
+    frame = sys._getframe(2)
+    return dis.opname[frame.f_code.co_code[frame.f_lasti]].startswith(("BINARY_OP", "INPLACE_"))

@@ -189,6 +189,7 @@ def aminmax(input: B.Tensor, *, dim: Any = None, keepdim: bool = False) -> Any:
     return _Range(amin(input, dim, keepdim), amax(input, dim, keepdim))
 
 
+@kernel
 def _first_largest(x: B.Tensor, axis: int) -> B.Tensor:
     """The first NaN wins. Keeps the axis."""
     if not is_inexact(x):

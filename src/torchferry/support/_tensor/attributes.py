@@ -8,6 +8,7 @@ from .._core.arguments import count_of
 from .._core.results import Size
 from .._core.retention import retains_grad
 from .._ops import complexes, conversion, reshaping
+from . import writes
 from .gradients import requires_grad_
 from .shapes import element_size
 
@@ -59,8 +60,8 @@ PROPERTIES: Dict[str, property] = {
     "mT": property(_matrix_transpose),
     "H": property(lambda x: complexes.conj(_reversed_axes(x))),
     "mH": property(lambda x: complexes.conj(_matrix_transpose(x))),
-    "real": property(complexes.real),
-    "imag": property(complexes.imag),
+    "real": property(complexes.real, lambda x, value: writes.copy_(complexes.real(x), value)),
+    "imag": property(complexes.imag, lambda x, value: writes.copy_(complexes.imag(x), value)),
     "is_cpu": property(lambda x: devices.device_of(x).type == "cpu"),
     "is_meta": property(meta.is_meta),
     "is_cuda": property(lambda x: devices.device_of(x).type == "cuda"),

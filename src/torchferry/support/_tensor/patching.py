@@ -2,10 +2,12 @@
 
 from typing import Any, Callable, Dict, Iterable, Mapping, Optional, Sequence
 
-from .._backend import NATIVE_CALLERS
-from .._callers import is_called_by_native_code, is_called_from
+from .._backend import NATIVE_CALLERS, TENSOR_TYPES
+from .._callers import is_called_by_native_code, is_called_by_statement, is_called_from
 from .._core import dtypes, meta
+from .._core.arguments import count_of
 from .._core.operations import methods
+from . import copying, hosting
 from .attributes import PROPERTIES
 from .table import REFUSALS
 
@@ -97,13 +99,60 @@ def served_attribute(name: str, native: Any) -> property:
 
 def guarded(name: str, native: Callable[..., Any]) -> Callable[..., Any]:
     """For what reads a tensor's values, of which a `meta` tensor has none."""
+    error = {"__float__": ValueError, "__int__": ValueError, "__index__": TypeError}.get(name)
 
     def read(self: Any, *args: Any, **kwargs: Any) -> Any:
         if meta.is_meta(self):
             raise RuntimeError(f"Tensor.{name} cannot be called on meta tensors")
+        # Matplotlib, among others, tells a number from a sequence by the kind of this error.
+        if error is not None and count_of(self) != 1 and not is_called_from(NATIVE_CALLERS):
+            raise error("only one element tensors can be converted to Python scalars")
         return native(self, *args, **kwargs)
 
     return read
+
+
+def called_in_place(name: str, native: Any) -> Callable[..., Any]:
+    """`operator.iadd(x, y)` writes in place. The converter has rewritten a port's `x += y`."""
+    ours = methods[name]
+
+    def apply(self: Any, other: Any) -> Any:
+        if is_called_by_statement() or is_called_by_native_code(NATIVE_CALLERS):
+            return NotImplemented if native is None else native(self, other)
+        return ours(self, other)
+
+    return apply
+
+
+def _is_ordinary(x: Any) -> bool:
+    """Not a parameter, a subclass or one of Paddle's own sparse tensors."""
+    return type(x) is TENSOR_TYPES[0] and (not hasattr(x, "is_dense") or x.is_dense())
+
+
+def copied(name: str, native: Any) -> Any:
+    if name == "__copy__":
+        return copying.ShallowCopy()
+
+    def deep_copy(self: Any, memo: Any) -> Any:
+        return copying.deep_copy(self, memo) if _is_ordinary(self) else native(self, memo)
+
+    def reduce(self: Any, protocol: Any) -> Any:
+        is_ours = _is_ordinary(self) and not is_called_from(NATIVE_CALLERS)
+        return (is_ours and copying.reduced(self)) or native(self, protocol)
+
+    return deep_copy if name == "__deepcopy__" else reduce
+
+
+def for_numpy(name: str, native: Any) -> Callable[..., Any]:
+    def as_array(self: Any, *args: Any, **kwargs: Any) -> Any:
+        is_native = is_called_by_native_code(NATIVE_CALLERS) and not meta.is_meta(self)
+        return (native if is_native else hosting.as_array)(self, *args, **kwargs)
+
+    def wrap(self: Any, array: Any, *context: Any) -> Any:
+        is_native = is_called_by_native_code(NATIVE_CALLERS)
+        return array[()] if is_native else hosting.wrapped(self, array)
+
+    return as_array if name == "__array__" else wrap
 
 
 def meta_aware(name: str, native: Any) -> property:
@@ -131,6 +180,9 @@ COMMON_MAKERS: Dict[str, Maker] = {
     "operator": served_operator,
     "attribute": served_attribute,
     "reader": guarded,
+    "in place": called_in_place,
+    "copy": copied,
+    "numpy": for_numpy,
     "meta attribute": meta_aware,
     "dtype attribute": dtype_attribute,
     "dtype text": dtype_text,

@@ -8,11 +8,14 @@ from .._core import dtypes, overriding, views
 from .._core.devices import device_of, place
 from .._core.errors import refuse
 from .._ops.conversion import clone, detach
+from .._tensor.copying import attributes_of
 from .._tensor.subclasses import Subclassed, TensorSubclass, make_subclass, new_parameter
 
 
-def _rebuild(data: B.Tensor, requires_grad: bool) -> B.Tensor:
-    return Parameter(data, requires_grad)
+def _rebuild(data: B.Tensor, requires_grad: bool, attributes: Any = ()) -> B.Tensor:
+    parameter = Parameter(data, requires_grad)
+    vars(parameter).update(attributes)
+    return parameter
 
 
 class Parameter(B.ParameterBase):
@@ -45,7 +48,10 @@ class Parameter(B.ParameterBase):
         return copy
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return _rebuild, (B.detach(self), B.requires_grad(self))
+        the_targets = vars(Parameter())
+        own = {key: value for key, value in attributes_of(self).items() if key not in the_targets}
+        with overriding.DisableTorchFunction():
+            return _rebuild, (detach(self), B.requires_grad(self), own)
 
 
 def Buffer(data: B.Tensor, *, persistent: bool = True) -> B.Tensor:

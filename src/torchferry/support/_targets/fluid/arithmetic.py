@@ -6,12 +6,13 @@ from typing import Any, Callable, List, Optional, Sequence
 import numpy as np
 
 from .movement import _sum_to, broadcast_to, cast, permute, reshape, take
-from .tape import _record, _saved
+from .tape import _attach, _record, _saved
 from .tensors import (
     DTYPES,
     Tensor,
     _around,
     _at,
+    _copied,
     _count,
     _is_floating,
     _recast,
@@ -79,6 +80,8 @@ def _unary(op: str, slope: Rule) -> Rule:
             operand = _wide(x) if op == "abs" else _recast(_at(x), DTYPES["float64"])
             data = _recast(_run(op, {"X": operand}), x._dtype)
         x = _saved(x)
+        if x._vertex is not None and op in ("exp", "sqrt", "tanh"):
+            x = _attach(_copied(x), x._vertex)  # PyTorch saves the result, so `x` may change.
         return _record(Tensor(data, x._shape, x._dtype), x, lambda grad: multiply(grad, slope(x)))
 
     return apply

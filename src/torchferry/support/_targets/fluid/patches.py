@@ -2,14 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-
 from ... import _backend as B
 from ..._core import dtypes
 from ..._core.grad_mode import no_grad
 from ..._core.operations import methods
 from ..._ops import conversion, creation
-from ..._tensor import conversions, subclasses, writes
+from ..._tensor import conversions, copying, hosting, subclasses, writes
 from ..._tensor.attributes import PROPERTIES
 from ..._tensor.patching import COMMON_MAKERS, apply_patches
 from ..._tensor.table import REFUSALS
@@ -17,8 +15,8 @@ from .native import PATCHES, REWRITTEN
 from .tensors import Tensor
 
 
-def _rebuild(values: Any, requires_grad: bool, is_meta: bool = False) -> Tensor:
-    return creation.tensor(values, requires_grad=requires_grad, device="meta" if is_meta else None)
+def _rebuild(values: Any, requires_grad: bool) -> Tensor:
+    return creation.tensor(values, requires_grad=requires_grad)
 
 
 def _set_value(x: Tensor, value: Any) -> None:
@@ -39,9 +37,12 @@ _SPECIAL = {
     "__repr__": _describe,
     "__str__": _describe,
     "__format__": lambda x, spec: format(_describe(x) if B.ndim(x) else conversions.item(x), spec),
-    "__array__": lambda x, dtype=None: np.asarray(conversions.numpy(x), dtype),
+    "__array__": hosting.as_array,
+    "__array_wrap__": hosting.wrapped,
     "__array_priority__": 1000,
-    "__reduce_ex__": lambda x, protocol: (_rebuild, (B.to_numpy(x), B.requires_grad(x), x.is_meta)),
+    "__copy__": copying.ShallowCopy(),
+    "__deepcopy__": copying.deep_copy,
+    "__reduce_ex__": lambda x, protocol: copying.reduced(x) or (_rebuild, (B.to_numpy(x), False)),
     # Paddle's own names, for its optimizers and for code written against it.
     "_grad_ivar": B.get_grad,
     "gradient": lambda x: None if x._grad is None else B.to_numpy(x._grad),

@@ -47,7 +47,7 @@ REWRITTEN = _names("""
     tensor_split tile to topk trace triangular_solve tril triu true_divide trunc type unbind unfold
     uniform_ unique unique_consecutive untyped_storage var vsplit where xlogy zero_
 """)
-REWRITTEN_STORES = _names("data")
+REWRITTEN_STORES = _names("imag real data")
 EXACT_WHEN_INDEXED = _names("shape")
 UNSUPPORTED: dict = {}
 
@@ -104,7 +104,7 @@ PATCHES = [
     {
         "kind": "reader",
         "on": "Tensor",
-        "names": "__bool__ __int__ __float__ __index__ __array__",
+        "names": "__bool__ __int__ __float__ __index__",
         "change": "They raise for a `meta` tensor, and for one that `ms.jit` is tracing.",
         "native": "Unchanged.",
     },
@@ -130,11 +130,28 @@ PATCHES = [
         "native": "Such a format works where it raised.",
     },
     {
-        "kind": "deep copy",
+        "kind": "copy",
         "on": "Tensor",
-        "names": "__deepcopy__",
-        "change": "A copy keeps `requires_grad`.",
-        "native": "Values stay.",
+        "names": "__copy__ __deepcopy__ __reduce_ex__",
+        "change": (
+            "A shallow copy shares memory. Copies and pickles keep `requires_grad` and custom "
+            "attributes, and a deep copy keeps `grad` too."
+        ),
+        "native": "Values stay. A pickle that keeps any of these needs the runtime to load.",
+    },
+    {
+        "kind": "in place",
+        "on": "Tensor",
+        "names": " ".join(f"__i{name}__" for name in sorted(_ARITHMETIC - {"matmul"})),
+        "change": "`operator.iadd(x, y)` and its kin write in place.",
+        "native": "The statement `x += y` is unchanged.",
+    },
+    {
+        "kind": "numpy",
+        "on": "Tensor",
+        "names": "__array__ __array_wrap__",
+        "change": "`np.asarray(x)` shares the tensor's memory, and `np.exp(x)` is a tensor.",
+        "native": "Unchanged in a file that imports MindSpore, and nothing of the runtime.",
     },
     {
         "kind": "missing",

@@ -7,7 +7,6 @@ from typing import Any, Callable
 import mindspore as ms
 
 from ..._callers import is_called_from
-from ..._core import meta
 from ..._tensor import subclasses
 from ..._tensor.patching import (
     COMMON_MAKERS,
@@ -55,18 +54,6 @@ def _reader(name: str, native: Callable[..., Any]) -> Callable[..., Any]:
     return guarded(name, read)
 
 
-def _deep_copy(name: str, native: Callable[..., Any]) -> Callable[..., Any]:
-    def copied(self: Any, memo: Any) -> Any:
-        if is_called_from(NATIVE_CALLERS):
-            return native(self, memo)
-        copy = meta.like(self) if meta.is_meta(self) else tensors.clone(tensors.detach(self))
-        if tensors.requires_grad(self):
-            autograd.set_requires_grad(copy, True)
-        return copy
-
-    return copied
-
-
 def _watching(name: str, native: Callable[..., None]) -> Callable[..., None]:
     def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
         native(self, *args, **kwargs)
@@ -88,7 +75,6 @@ _MAKERS = {
     "shape": _shape,
     "format": lambda name, native: _format,
     "priority": lambda name, native: 1000,
-    "deep copy": _deep_copy,
     "train": lambda name, native: ms.nn.Cell.set_train,
     "watched": _watching,
 }

@@ -171,6 +171,10 @@ def cumsum(x: Any, axis: int) -> Any:
     return C.cumsum(x, axis, False, False, False)
 
 
+def _is_transposed(x: Any) -> bool:
+    return not is_traced(x) and x.strides[-2] == 1 != x.strides[-1]
+
+
 def broadcasts_batches(x: Any, y: Any) -> bool:
     """The second derivative of such a product, in both factors, can end the process."""
     if x.stop_gradient or y.stop_gradient or is_traced(x) or is_traced(y):
@@ -194,4 +198,8 @@ def matmul(x: Any, y: Any) -> Any:
         # The gradient kernel fails on some batches of unequal rank.
         x = C.unsqueeze(x, list(range(len(right) - len(left)))) if len(left) < len(right) else x
         y = C.unsqueeze(y, list(range(len(left) - len(right)))) if len(right) < len(left) else y
+    elif len(right) > 2 and y.stop_gradient and x.stop_gradient and _is_transposed(y):
+        # Paddle would transpose all of the memory that `y` is a slice of, such as a whole cache.
+        turned = C.transpose(y, [*range(len(right) - 2), len(right) - 1, len(right) - 2])
+        return C.matmul(x, turned, False, True)
     return C.matmul(x, y, False, False)

@@ -5,7 +5,7 @@ from typing import Any, Sequence
 import paddle
 
 NATIVE_CALLERS = ("paddle.",)
-TENSOR_STATE = frozenset({"_alias"})
+TENSOR_STATE = frozenset({"_alias", "_gradient_of", "_retained"})
 
 
 def as_class(x: Any, cls: Any) -> Any:

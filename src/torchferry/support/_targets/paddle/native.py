@@ -54,7 +54,7 @@ REWRITTEN = _names("""
     trace transpose_ tril tril_ triu triu_ true_divide trunc trunc_ type type_as unbind unflatten
     unfold uniform_ unique unique_consecutive unsqueeze_ var vsplit where zero_
 """)
-REWRITTEN_STORES = _names("data grad")
+REWRITTEN_STORES = _names("imag real data grad")
 EXACT_WHEN_INDEXED = _names("shape size")
 UNSUPPORTED: dict = {}
 
@@ -139,7 +139,7 @@ PATCHES = [
     {
         "kind": "reader",
         "on": "Tensor",
-        "names": "item __bool__ __int__ __float__ __index__ __array__",
+        "names": "item __bool__ __int__ __float__ __index__",
         "change": "They raise for a `meta` tensor.",
         "native": "Unchanged.",
     },
@@ -151,11 +151,28 @@ PATCHES = [
         "native": "Unchanged.",
     },
     {
-        "kind": "deep copy",
+        "kind": "copy",
         "on": "Tensor",
-        "names": "__deepcopy__",
-        "change": "The copy of a `meta` tensor is one too.",
-        "native": "Unchanged.",
+        "names": "__copy__ __deepcopy__ __reduce_ex__",
+        "change": (
+            "A shallow copy shares memory. Copies and pickles keep `requires_grad` and custom "
+            "attributes, and a deep copy keeps `grad` too."
+        ),
+        "native": "Values stay. A pickle that keeps any of these needs the runtime to load.",
+    },
+    {
+        "kind": "in place",
+        "on": "Tensor",
+        "names": " ".join(f"__i{name}__" for name in sorted(_ARITHMETIC - {"matmul"})),
+        "change": "`operator.iadd(x, y)` and its kin write in place.",
+        "native": "The statement `x += y` is unchanged.",
+    },
+    {
+        "kind": "numpy",
+        "on": "Tensor",
+        "names": "__array__",
+        "change": "`np.asarray(x)` shares the tensor's memory.",
+        "native": "Unchanged in a file that imports Paddle, and nothing of the runtime.",
     },
     {
         "kind": "ufunc",

@@ -8,7 +8,6 @@ from typing import Any, Callable, Dict
 import paddle
 
 from ..._callers import is_called_from
-from ..._core import meta
 from ..._core.operations import methods
 from ..._tensor import subclasses
 from ..._tensor.attributes import PROPERTIES
@@ -39,10 +38,6 @@ def _leaf_flag(name: str, native: property) -> property:
             watch(self)
 
     return native.setter(set_flag)
-
-
-def _deep_copy(name: str, native: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda self, memo: meta.like(self) if meta.is_meta(self) else native(self, memo)
 
 
 def _shared_dtype(name: str, native: Any) -> property:
@@ -107,7 +102,6 @@ _MAKERS = {
     "attribute": lambda name, native: property(PROPERTIES[name].fget, native.__set__),
     "leaf flag": _leaf_flag,
     "backward": _backward,
-    "deep copy": _deep_copy,
     "ufunc": lambda name, native: apply_ufunc,
     "shared dtype": _shared_dtype,
     "kept beside": _kept_beside,

@@ -103,5 +103,6 @@ def any_true(mask: B.Tensor) -> bool:
 
 
 def check_range(index: B.Tensor, size: int, message: str) -> None:
-    if any_true((index < 0) | (index >= size)):
+    values = None if B.is_traced(index) else B.to_numpy(index)
+    if values is not None and values.size and not 0 <= values.min() <= values.max() < size:
         raise IndexError(message)

@@ -41,6 +41,13 @@ def any_true(mask: Any, axes: Sequence[int], keep: bool) -> Any:
     return NotImplemented if 0 in mask.shape else C.any(mask, list(axes), keep)
 
 
+def first_largest(x: Any, axis: int) -> Any:
+    is_plain = _HAS_ONLY_HOST and x.dtype is paddle.float32 and not is_traced(x) and 0 < x.ndim < 7
+    if not is_plain or math.isnan(C.sum(x, [], None, False).item()):
+        return NotImplemented
+    return paddle.argmax(x, axis, True, paddle.int64)
+
+
 def _extremes(scores: Any) -> Tuple[float, float]:
     """NaN gives NaN. A short tensor comes as an array: reading it costs less than two kernels."""
     if type(scores) is np.ndarray:
