@@ -12,7 +12,7 @@ from .._core.grad_mode import no_grad
 from .._core.launchers import engine
 from . import _exchange
 from ._exchange import from_wire, gathered, reduced, shared, to_wire
-from .groups import ProcessGroup, _joined, _resolved, get_rank
+from .groups import GroupMember, ProcessGroup, _joined, _resolved, get_rank, get_world_size
 
 ReduceOp = _exchange.ReduceOp
 reduce_op = ReduceOp
@@ -278,3 +278,11 @@ def recv(
     if count_of(tensor):
         _fill(tensor, from_wire(engine().receive(to_wire(tensor), peer), tensor))
     return peer
+
+
+def destroy_process_group(group: Any = None) -> None:
+    """Neither engine can connect twice, so the connection stays until the process ends."""
+    if _resolved(group) is GroupMember.WORLD:
+        if get_world_size() > 1:
+            barrier()  # Rank 0 holds the meeting point, and must not leave first.
+        GroupMember.WORLD = None

@@ -97,16 +97,6 @@ def init_process_group(
     GroupMember.WORLD = ProcessGroup(list(range(size)), rank, backend.lower())
 
 
-def destroy_process_group(group: Any = None) -> None:
-    """Neither engine can connect twice, so the connection stays until the process ends."""
-    from .collectives import barrier
-
-    if _resolved(group) is GroupMember.WORLD:
-        if get_world_size() > 1:
-            barrier()  # Rank 0 holds the meeting point, and must not leave first.
-        GroupMember.WORLD = None
-
-
 def new_group(
     ranks: Optional[Iterable[int]] = None,
     timeout: Optional[datetime.timedelta] = None,

@@ -5,6 +5,7 @@ from .handles import *
 from .layer import *
 from .movement import *
 from .ordering import *
+from .passes import *
 from .runtime import *
 from .tape import *
 from .tensors import *

@@ -8,13 +8,14 @@ from typing import Any, Dict, List, Optional
 import numpy as np
 
 from .. import _backend as B
+from .._core import devices, dtypes, meta, views
+from .._core.arguments import count_of, is_tensor
+from .._core.errors import refuse
+from .._core.results import Size
 from .._files.records import Storage, StoredTensor, encode, raw_dtype
 from .._files.writing import Call, Name, Writer, tensor_call
 from ..nn.modules.module import Module
 from ..sparse.coordinates import SparseTensor
-from . import devices, dtypes, views
-from .arguments import count_of, is_tensor
-from .results import Size
 
 ROOT = __name__.rsplit(".", 2)[0]
 # Where the port's classes and functions are looked for, under the names that PyTorch has too.
@@ -75,6 +76,10 @@ class PortWriter(Writer):
         return None
 
     def _tensor(self, x: B.Tensor) -> Call:
+        if meta.is_meta(x):
+            refuse(
+                "torch.save", "a meta tensor has no values. Call to_empty() or load weights first."
+            )
         name = dtypes.traits(B.dtype(x)).name
         shared = None if x._alias is None else x._alias.storage
         key = (id(x if shared is None else shared), name)

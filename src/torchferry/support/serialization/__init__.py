@@ -6,7 +6,13 @@ import os
 import pickle
 from typing import Any, Iterable, Iterator, List, Optional
 
-from ._core.errors import refuse
+from .._core.errors import refuse
+from .._files.reading import read_checkpoint
+from .._files.records import CheckpointError
+from .._files.writing import replacing
+from ._loading import PortBuilder
+from ._loading import trusted as _trusted
+from ._saving import PortWriter
 
 DEFAULT_PROTOCOL = 2
 
@@ -28,9 +34,6 @@ def save(
     _use_new_zipfile_serialization: bool = True,
 ) -> None:
     """A path is replaced only once the new file is whole."""
-    from ._core.saving import PortWriter
-    from ._files.writing import replacing
-
     _check_pickler("torch.save", pickle_module)
     if 0 <= pickle_protocol < 2:
         refuse("torch.save", "pickle protocols 0 and 1 are not written. Use the default.")
@@ -52,10 +55,6 @@ def load(
 
     `mmap` changes when data is read, and no value.
     """
-    from ._core.loading import PortBuilder
-    from ._files.reading import read_checkpoint
-    from ._files.records import CheckpointError
-
     _check_pickler("torch.load", pickle_module)
     builder = PortBuilder(map_location, weights_only)
     with open(f, "rb") if _is_path(f) else contextlib.nullcontext(f) as file:
@@ -67,32 +66,26 @@ def load(
             raise
 
 
-def _trusted() -> Any:
-    from ._core.loading import trusted
-
-    return trusted
-
-
 def add_safe_globals(safe_globals: Iterable[Any]) -> None:
     for item in safe_globals:
         value, name = item if isinstance(item, tuple) else (item, None)
-        _trusted()[value] = name or f"{value.__module__}.{value.__qualname__}"
+        _trusted[value] = name or f"{value.__module__}.{value.__qualname__}"
 
 
 def get_safe_globals() -> List[Any]:
-    return list(_trusted())
+    return list(_trusted)
 
 
 def clear_safe_globals() -> None:
-    _trusted().clear()
+    _trusted.clear()
 
 
 @contextlib.contextmanager
 def safe_globals(safe_globals: Iterable[Any]) -> Iterator[None]:
-    before = dict(_trusted())
+    before = dict(_trusted)
     add_safe_globals(safe_globals)
     try:
         yield
     finally:
         clear_safe_globals()
-        _trusted().update(before)
+        _trusted.update(before)

@@ -10,6 +10,10 @@ from importlib.machinery import PathFinder
 from typing import Any, Dict, Optional
 
 from .. import _backend as B
+from .._core import devices, dtypes, views
+from .._core.arguments import is_tensor
+from .._core.promotion import cast
+from .._core.results import Size
 from .._files.allowed import Allowed, Builder, set_attributes
 from .._files.records import CheckpointError, StoredTensor
 from .._ops.reshaping import reshape
@@ -18,11 +22,7 @@ from ..locate import project_folders
 from ..nn.modules.module import Module
 from ..nn.parameter import Parameter
 from ..sparse.coordinates import from_parts
-from . import devices, dtypes, views
-from .arguments import is_tensor
-from .promotion import cast
-from .results import Size
-from .saving import MODULE_TABLES, NAMESPACES, ROOT
+from ._saving import MODULE_TABLES, NAMESPACES, ROOT
 
 trusted: Dict[Any, str] = {}  # What `add_safe_globals` was given, and its name in files.
 
