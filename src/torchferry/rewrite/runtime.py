@@ -14,6 +14,7 @@ from torchferry.rewrite import reach
 from torchferry.rewrite.home import Home
 from torchferry.rewrite.reach import SUPPORT
 from torchferry.targets import Target
+from torchferry.targets.stubs import backend_stub
 
 # By their paths within the runtime's folder: the bytes themselves, or a file to copy.
 Files = dict[str, bytes | Path]
@@ -52,7 +53,8 @@ def copied_runtime(
     reached = _reached(target, named)
     files: Files = {}
     for path, file in reached.items():
-        docstring, gap, code = file.read_bytes().partition(b'"""\n\n')
+        source = backend_stub() if path == "_backend.pyi" else file.read_bytes()
+        docstring, gap, code = source.partition(b'"""\n\n')
         opening = _ENTER if path == "__init__.py" else b""
         opening += _lazy_submodules(path, file, reached) if file.name == "__init__.py" else b""
         closing = _UNCHECKED if file.suffix in (".py", ".pyi") else b""

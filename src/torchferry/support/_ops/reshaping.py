@@ -192,15 +192,15 @@ def _at_least(tensors: Sequence[Any], shapes: Sequence[Sequence[Optional[int]]])
 
 
 @operation
-def atleast_1d(*tensors: B.Tensor) -> Any:
+def atleast_1d(*tensors: Any) -> Any:
     return _at_least(tensors, [(1,)])
 
 
 @operation
-def atleast_2d(*tensors: B.Tensor) -> Any:
+def atleast_2d(*tensors: Any) -> Any:
     return _at_least(tensors, [(1, 1), (1, None)])
 
 
 @operation
-def atleast_3d(*tensors: B.Tensor) -> Any:
+def atleast_3d(*tensors: Any) -> Any:
     return _at_least(tensors, [(1, 1, 1), (1, None, 1), (None, None, 1)])
