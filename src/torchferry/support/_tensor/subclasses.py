@@ -111,7 +111,7 @@ class TensorSubclass(Subclassed, _TargetTensor):
         return make_subclass, (type(self), _detached(self), B.requires_grad(self)), own
 
     def __setstate__(self, state: Dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
 
     def __deepcopy__(self, memo: Dict[int, Any]) -> Any:
         rebuild, arguments, own = self.__reduce_ex__(4)
