@@ -9,6 +9,7 @@ from torchferry.catalog.counterparts import differences, native_name
 from torchferry.catalog.measured import Measurement, read_table, shipped_tables
 from torchferry.catalog.tables import listing, shipped
 from torchferry.conformance.expected import expected_failures
+from torchferry.native.description import native_forms
 from torchferry.settings import CHIPS
 from torchferry.targets import load_target
 from torchferry.targets.support_index import support_index
@@ -20,6 +21,7 @@ _OUTCOMES = {
     "crash": "Crashes in",
     "wrong": "Differs from {} in",
 }
+_NATIVE_EVIDENCE = "measured by the row's examples, on Paddle 3.3.1 or MindSpore 2.10.0, cpu"
 _AUDIT = "model-labelled, from runs on Paddle 1.8.5, cpu"
 
 
@@ -50,6 +52,10 @@ class Facts:
                 Fact(f"Its own namesake differs. {text}", measured)
                 for text in differences(target).get(api, ())
             ]
+        facts += [
+            Fact(text, _NATIVE_EVIDENCE if is_measured else "documented in torchferry's rules")
+            for text, is_measured in native_forms(api, target)
+        ]
         rows = self.measurements(target, api)
         if status == "unverified" and any(row.matched for row in rows):
             status = "support code"

@@ -44,17 +44,19 @@ def source(entry: Entry, target: str, keeps_layout: bool) -> str:
     if not entry.is_class or "function" in entry.traits:
         lines = [_wrapped(f"def {name_of(entry)}(", signature, "):"), about]
         for row in rows:
-            test, result = _condition(entry, row), f"return {_filled(entry, row, target)}"
+            test, result = _condition(entry, row), f"return {filled(entry, row, target)}"
             if not test:
                 return "\n".join([*lines, f"    {result}"])
             lines += [f"    if {test}:", f"        {result}"]
         return "\n".join([*lines, f"    {_refusal(entry)}"])
-    base, _, arguments = _filled(entry, rows[-1], target).partition("(")
+    base, _, arguments = filled(entry, rows[-1], target).partition("(")
     lines = [f"class {name_of(entry)}({base}):", about, ""]
     lines.append(_wrapped("    def __init__(", f"self, {signature}".rstrip(", "), "):"))
     if test := _condition(entry, rows[-1]):
         lines += [f"        if not ({test}):", f"            {_refusal(entry)}"]
     lines.append(_wrapped("        super().__init__(", arguments[:-1], ")"))
+    kept = sorted(each.removeprefix("keeps-") for each in entry.traits if each.startswith("keeps-"))
+    lines += [f"        self.{name} = {name}" for name in kept]
     lines += ["        init_like_torch(self)"] * (f"{target}-starts" in entry.traits)
     return "\n".join(lines)
 
@@ -74,12 +76,18 @@ def _condition(entry: Entry, row: Row) -> str:
     tests = [matching.assumption(each) for each in row.clauses if not matching.question(each)]
     for name in matching.unmapped(entry, row):
         default = entry.defaults[name]
-        operator = ast.Is() if getattr(default, "value", 0) is None else ast.Eq()
-        tests.append(ast.Compare(ast.Name(name), [operator], [default]))
+        value, variable = getattr(default, "value", 0), ast.Name(name)
+        if isinstance(value, bool):
+            tests.append(variable if value else ast.UnaryOp(ast.Not(), variable))
+        else:
+            tests.append(
+                ast.Compare(variable, [ast.Is() if value is None else ast.Eq()], [default])
+            )
     return ast.unparse(ast.BoolOp(ast.And(), tests)).replace("'", '"') if tests else ""
 
 
-def _filled(entry: Entry, row: Row, target: str) -> str:
+def filled(entry: Entry, row: Row, target: str, prefix: str = "") -> str:
+    """The row's code for PyTorch's own parameter names. `prefix` goes before helpers."""
     parameters = entry.parameters
     names = [each.arg for each in (*parameters.args, *parameters.kwonlyargs)]
     given: matching.Arguments = {name: ast.Name(name) for name in names}
@@ -91,6 +99,6 @@ def _filled(entry: Entry, row: Row, target: str) -> str:
         passed += [f"{each.arg}={each.arg}" for each in parameters.kwonlyargs]
         row = Row(f"{callee_of(row)}({', '.join(passed)})", row.when, row.place)
     site = templates.Site(
-        target, lambda node: Code(ast.unparse(node)), lambda name: name.removeprefix("helpers.")
+        target, lambda node: Code(ast.unparse(node)), lambda name: name.replace("helpers.", prefix)
     )
     return templates.fill(entry, row, given, site).text

@@ -53,7 +53,7 @@ class Imports:
         """The statements that take an import's place, or None if it stays."""
         prefix = ""
         if isinstance(statement, ast.ImportFrom):
-            prefix = "." * statement.level + (statement.module or "") + "."
+            prefix = "." * statement.level + (f"{statement.module}." if statement.module else "")
         kept, stand_ins = [], []
         for alias in statement.names:
             dotted, variable = prefix + alias.name, alias.asname or alias.name.partition(".")[0]
@@ -68,7 +68,8 @@ class Imports:
                 kept.append(alias)
         if len(kept) == len(statement.names):
             return None
-        head = f"from {prefix[:-1]} import " if prefix else "import "
+        module = prefix[:-1] if prefix.strip(".") else "." * getattr(statement, "level", 0)
+        head = f"from {module} import " if prefix else "import "
         return [head + ", ".join(map(ast.unparse, kept))] * bool(kept) + stand_ins
 
     def _refuse(self, library: str, dotted: str, alias: ast.alias, statement: Import) -> str:

@@ -65,6 +65,7 @@ class Spacing:
     def __init__(self, source: Source, call: ast.Call) -> None:
         self._leads: dict[ast.AST, str] = {}
         self._newline = source.newline
+        self._keywords = [each.value for each in call.keywords]
         cursor = source.end(call.func)
         parts: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
         for part in sorted(parts, key=source.start):
@@ -74,6 +75,9 @@ class Spacing:
         tail = source.data[cursor : source.end(call) - 1].decode()
         self._tail = _breaks(tail)
         self._comma = "," if self._tail and "," in COMMENT.sub("", tail) else ""
+
+    def is_keyword(self, value: ast.AST | None) -> bool:
+        return value in self._keywords
 
     def join(self, arguments: list[tuple[str, ast.AST | None]]) -> str:
         """Each argument comes with the one of the original call that it stands for."""

@@ -12,6 +12,8 @@ from torchferry.native.values import ARRAY, FLOWING, OTHER, TENSORS, TEXT, UNKNO
 from torchferry.native.writes import is_slice
 from torchferry.scan import torch_names
 
+# Methods that are no function of `torch` too.
+_METHODS_ONLY = ("resize", "resize_as", "set", "exponential", "random", "index_copy", "stride")
 _TORCH_KEYWORDS = {"dim", "keepdim", "dims", "unbiased", "descending"}
 _CONTAINER_METHODS = {*dir(list), *dir(dict)}
 _TENSOR_CLASS = {"paddle": ("paddle", "Tensor"), "mindspore": ("ms", "Tensor")}
@@ -29,7 +31,7 @@ class Members:
     def __init__(self, sites: Sites) -> None:
         self._sites, self._values, self._text = sites, sites.values, sites.text
         self._module, self._target = sites.module, sites.target.name
-        self._functions = set(torch_names.star_names("torch"))
+        self._functions = {*torch_names.star_names("torch"), *_METHODS_ONLY}
 
     def attribute(self, node: ast.Attribute) -> Code | None:
         member = self.find(node, node.attr) if node.attr in member_names() else None
@@ -89,6 +91,8 @@ class Members:
         entry = list(known.values())[-1]
         is_shared = name in shared_names() or name in self._sites.survey.methods
         if call and any(each.arg in _TORCH_KEYWORDS for each in call.keywords):
+            return Member(entry)
+        if call and any(self._values.of(each) == {"dtype"} for each in call.args[:1]):
             return Member(entry)
         may_be_other = is_open or bool(kinds & {ARRAY, TEXT, OTHER})
         may_be_other |= FLOWING in kinds and name in _CONTAINER_METHODS

@@ -39,6 +39,34 @@ class Names:
             return None
         return self._sites.call(entry, call)
 
+    def chosen_by_name(self, call: ast.Call) -> Code | None:
+        """`getattr(nn, name)`: a table of those of the file's strings that name something there."""
+        use, _ = self._found.get(call.args[0], (None, None))
+        if use is None or len(call.args) != 2:
+            return None
+        if getattr(call.func, "id", "") == "hasattr":
+            name = getattr(call.args[1], "value", None)
+            return Code("True") if isinstance(name, str) and find(f"{use.name}.{name}") else None
+        nodes = ast.walk(self._module.tree)
+        strings = {each.value for each in nodes if type(getattr(each, "value", None)) is str}  # type: ignore[attr-defined]
+        found = {
+            name: find(f"{use.name}.{name}") for each in strings for name in (each, each.upper())
+        }
+        target, quote = self._sites.target.name, self._sites.text.quote(call)
+        items = [
+            f"{quote}{name}{quote}: {self._sites.value(entry, call).text}"
+            for name, entry in sorted(found.items())
+            if entry and adapters.usable_rows(entry, target)
+        ]
+        if not items:
+            return None
+        message = (
+            "This picks a PyTorch name as the code runs. The port lists those that this file's"
+            " strings name, and raises KeyError for others. Add any that you need."
+        )
+        self._sites.plan.report(call, "unsupported-api", use.name, message, "warning")
+        return Code(f"{{{', '.join(items)}}}[{self._sites.text.render(call.args[1]).text}]")
+
     def value(self, node: ast.expr) -> Code:
         use, entry = self._found[node]
         is_annotation = self._module.in_annotation(node)

@@ -71,6 +71,8 @@ class NativePort:
         match node:
             case ast.Call(func=function) if self._names.owns(function):
                 return self._names.call(node)
+            case ast.Call(func=ast.Name(id="getattr" | "hasattr"), args=[_, *_]):
+                return self._names.chosen_by_name(node)
             case ast.Call(func=ast.Attribute() as function):
                 return self._members.call(node, function)
             case ast.Attribute(attr="forward") if self._is_forward_of_layer(node.value):

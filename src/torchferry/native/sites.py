@@ -157,6 +157,12 @@ class Sites:
         if question == "several":
             is_one = len(items) == 1 and not isinstance(items[0], ast.Starred)
             return not is_one or self.values.is_only(items[0], frozenset({INTEGER, SHAPE}))
+        if question == "together":
+            return len(items) == 1 and self.values.is_only(items[0], one(SEQUENCE))
+        if question == "options" and isinstance(site, ast.Attribute):
+            return self._holds_options(site)
+        if question == "called":
+            return node is not None and self.values.is_called(node)
         if question == "sizes":
             return len(items) > 1 or any(self.values.is_only(e, one(INTEGER)) for e in items)
         if question in ("is_dtype", "written") and len(items) == 1 and not hasattr(node, "lineno"):
@@ -175,6 +181,7 @@ class Sites:
                 isinstance(node, ast.List | ast.Constant | ast.Tuple) and hasattr(node, "lineno")
             ),
             "sliced": lambda: node is not None and is_slice(node),
+            "indexed": lambda: isinstance(parent, ast.Subscript),
             "statement": lambda: isinstance(parent, ast.Expr),
             "argument": lambda: (
                 isinstance(parent, ast.Call) and bool(self.values.entry(parent.func))
@@ -182,6 +189,13 @@ class Sites:
             "keeps_layout": lambda: self.survey.keeps_layout,
             "renames": lambda: any(each and each.rows[self.target.name] for each in renamed),
         }[question]()
+
+    def _holds_options(self, read: ast.Attribute) -> bool:
+        """As in `config.bias`: the value is only passed on, and the object has no `weight`."""
+        owner = ast.dump(read.value)
+        nodes = (node for node, _ in self.module.scopes.attributes if node.attr == "weight")
+        is_passed = isinstance(self.module.parents[read], ast.keyword | ast.Assign | ast.IfExp)
+        return is_passed and not any(ast.dump(node.value) == owner for node in nodes)
 
     def _passed(self, entry: Entry, row: Row, call: ast.Call, receiver: ast.expr | None) -> Code:
         owner, _, name = row.code.removesuffix("(...)").rpartition(".")

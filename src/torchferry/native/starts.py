@@ -8,7 +8,16 @@ from torchferry.scan.module import Module
 
 _TOUCHES = words("weight bias parameters named_parameters modules named_modules children apply")
 _ADDS = words("append extend insert add_module update")
-_PLAIN = (ast.List, ast.Tuple, ast.ListComp, ast.GeneratorExp, ast.Starred, ast.IfExp, ast.Dict)
+_PLAIN = (
+    ast.List,
+    ast.Tuple,
+    ast.ListComp,
+    ast.GeneratorExp,
+    ast.Starred,
+    ast.IfExp,
+    ast.Dict,
+    ast.keyword,
+)
 
 
 class Starts:
@@ -59,7 +68,7 @@ class Starts:
     def _holder(self, call: ast.AST) -> ast.AST:
         """The first thing around a layer that is no list, choice or container of layers."""
         for _, parent in self._module.ancestors(call):
-            is_ordered = getattr(getattr(parent, "func", None), "id", "") == "OrderedDict"
+            is_ordered = getattr(getattr(parent, "func", None), "id", "") in ("OrderedDict", "dict")
             if not (isinstance(parent, _PLAIN) or self._is_container(parent) or is_ordered):
                 return parent
         return call

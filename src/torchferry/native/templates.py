@@ -152,6 +152,13 @@ class _Filler(ast.NodeTransformer):
             case ast.Call(func=ast.Attribute(value=ast.Name(id="either")) as function):
                 owner = ast.Name(FUNCTIONS_IN[self._site.target], ast.Load())
                 function.value = node.args.pop(0) if self._site.is_method else owner
+        if node.args and _names_in(node.args[-1])[:1] == ["named"]:
+            name = _names_in(node.args.pop())[1]
+            value = ast.Name(name, ast.Load())
+            if self._site.spacing and self._site.spacing.is_keyword(self._given.get(name)):
+                node.keywords.insert(0, ast.keyword(name, value))
+            else:
+                node.args.append(value)
         args: list[ast.expr] = []
         for arg in node.args:
             is_rest = isinstance(arg, ast.Starred) and _names_in(arg) == [self._vararg]

@@ -96,6 +96,16 @@ class Values:
         earlier = [each for each in found if (each.end_lineno or 0) < node.lineno]
         return sorted(earlier, key=lambda each: each.lineno)
 
+    def is_called(self, node: ast.expr) -> bool:
+        """Whether this variable or attribute, or an item of it, is called somewhere in the file."""
+        while isinstance(node, ast.Subscript):
+            node = node.value
+        name = getattr(node, "id", None) or getattr(node, "attr", "")
+        parents = [self._module.parents[each] for each in self._mentions(name)]
+        return bool(self._calls(name)) or any(
+            isinstance(each, ast.Subscript) and self._module.call_of(each) for each in parents
+        )
+
     def is_only(self, node: ast.expr, allowed: Kinds) -> bool:
         kinds = self.of(node)
         return bool(kinds) and kinds <= allowed
@@ -263,11 +273,14 @@ class Values:
         return one(UNKNOWN)
 
     def _calls(self, name: str) -> list[ast.Call]:
+        return list(filter(None, map(self._module.call_of, self._mentions(name))))
+
+    def _mentions(self, name: str) -> list[ast.expr]:
         scopes = self._module.scopes
         nodes: list[ast.expr] = [node for node, _ in scopes.names.get(name, ())]
         if not name.startswith("__"):
             nodes += [node for node, _ in scopes.attributes if node.attr == name]
-        return list(filter(None, map(self._module.call_of, nodes)))
+        return nodes
 
     def _attribute(self, node: ast.Attribute) -> Kinds:
         if dotted := self.resolve(node):

@@ -142,3 +142,8 @@ def diag_embed(x: Tensor) -> Tensor:
 
 def float_tensor(*data: Any) -> Tensor:
     return tensor_of(either.zeros([1]).dtype, *data)
+
+
+def require(condition: Any, message: str) -> None:
+    if not condition:
+        raise AssertionError(message)

@@ -103,3 +103,33 @@ def attention(
         attn_mask = either.zeros(attn_mask.shape, scores.dtype).masked_fill(~attn_mask, -math.inf)
     weights = softmax_along(scores if attn_mask is None else scores + attn_mask, -1)
     return (dropout(weights, dropout_p) if dropout_p else weights) @ value
+
+
+def batched(run: Any, inputs: Tensor, state: Any, batch_axis: int) -> tuple[Tensor, Any]:
+    """Runs a recurrent layer. PyTorch's also take a single sequence, with no batch axis."""
+    if inputs.ndim == 3:
+        return run(inputs, state)
+
+    def each(change: Any, value: Any) -> Any:
+        return change(value) if isinstance(value, Tensor) else value and tuple(map(change, value))
+
+    outputs, state = run(inputs.unsqueeze(batch_axis), each(lambda x: x.unsqueeze(1), state))
+    return outputs.squeeze(batch_axis), each(lambda x: x.squeeze(1), state)
+
+
+class Loss(Layer):
+    """The base of PyTorch's losses, which only stores the options."""
+
+    def __init__(
+        self, size_average: Any = None, reduce: Any = None, reduction: str = "mean"
+    ) -> None:
+        super().__init__()
+        if size_average is not None or reduce is not None:
+            reduction = "none" if reduce is False else "sum" if size_average is False else "mean"
+        self.reduction = reduction
+
+
+class WeightedLoss(Loss):
+    def __init__(self, weight: Any = None, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.register_buffer("weight", weight)

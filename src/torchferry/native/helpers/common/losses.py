@@ -64,3 +64,27 @@ def kl_div(x: Tensor, target: Tensor, reduction: str = "mean", log_target: bool 
     if reduction == "batchmean":
         return losses.sum() / x.shape[0]
     return losses.mean() if reduction == "mean" else reduced(losses, reduction, 1)
+
+
+def reduction_number(reduction: str) -> int:
+    return ("none", "mean", "sum").index(reduction)
+
+
+def binary_cross_entropy(
+    x: Tensor, target: Tensor, weight: Any = None, reduction: str = "mean"
+) -> Tensor:
+    """Unlike the target's own, this has a gradient for `target`. Logarithms stop at -100."""
+    losses = -target * x.log().clip(-100, 0) - (1 - target) * (1 - x).log().clip(-100, 0)
+    losses = losses if weight is None else losses * weight
+    return losses.mean() if reduction == "mean" else reduced(losses, reduction, 1)
+
+
+def binary_cross_entropy_with_logits(
+    x: Tensor, target: Tensor, weight: Any = None, reduction: str = "mean", pos_weight: Any = None
+) -> Tensor:
+    """Unlike the target's own, this has a gradient for `target`."""
+    log_chances = softmax_along(either.stack([x, either.zeros_like(x)], -1), -1, log=True)
+    positive = target if pos_weight is None else target * pos_weight
+    losses = -positive * log_chances[..., 0] - (1 - target) * log_chances[..., 1]
+    losses = losses if weight is None else losses * weight
+    return losses.mean() if reduction == "mean" else reduced(losses, reduction, 1)

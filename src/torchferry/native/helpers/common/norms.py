@@ -33,7 +33,7 @@ def batch_norm(
 
 
 class InstanceNorm(Layer):
-    """Normalises each channel of each sample, in a batch."""
+    """Normalises each channel of each sample over its `rank` last axes."""
 
     def __init__(
         self,
@@ -42,9 +42,12 @@ class InstanceNorm(Layer):
         momentum: float = 0.1,
         affine: bool = False,
         track_running_stats: bool = False,
+        *,
+        rank: int,
     ) -> None:
         super().__init__()
         self.eps, self.momentum, self.tracks = eps, momentum, track_running_stats
+        self.rank = rank
         self.weight = Parameter(either.ones((num_features,))) if affine else None
         self.bias = Parameter(either.zeros((num_features,))) if affine else None
         if track_running_stats:
@@ -52,6 +55,8 @@ class InstanceNorm(Layer):
             self.register_buffer("running_var", either.ones((num_features,)))
 
     def forward(self, x: Tensor) -> Tensor:
+        if x.ndim == self.rank + 1:
+            return self(x[None])[0]
         axes, shape = tuple(range(2, x.ndim)), (-1,) + (1,) * (x.ndim - 2)
         mean, spread = x.mean(axes, True), variance(x, axes, False, True)
         if self.tracks and self.training:
@@ -122,3 +127,17 @@ def group_norm(
     groups = (groups - groups.mean(2, True)) * (variance(groups, (2,), False, True) + eps).rsqrt()
     x = groups.reshape(x.shape) * (1 if weight is None else weight.reshape(shape))
     return x if bias is None else x + bias.reshape(shape)
+
+
+def layer_norm(
+    x: Tensor,
+    normalized_shape: Sequence[int],
+    weight: Any = None,
+    bias: Any = None,
+    eps: float = 1e-5,
+) -> Tensor:
+    axes = tuple(range(-len(normalized_shape), 0))
+    x = x - x.mean(axes, True)
+    x = x * (x.square().mean(axes, True) + eps).rsqrt()
+    x = x if weight is None else x * weight
+    return x if bias is None else x + bias

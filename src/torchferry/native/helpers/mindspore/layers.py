@@ -1,12 +1,13 @@
 """Containers, parameters, and layers whose arguments or weights differ from PyTorch's."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import mindspore as ms
 from mindspore import Tensor, nn
 
+from torchferry.native.helpers.common.layers import batched
 from torchferry.native.helpers.mindspore.tensors import norm
 
 
@@ -105,20 +106,6 @@ def linear(x: Tensor, weight: Tensor, bias: Any = None) -> Tensor:
     return x @ weight.T if bias is None else x @ weight.T + bias
 
 
-def layer_norm(
-    x: Tensor,
-    normalized_shape: Sequence[int],
-    weight: Any = None,
-    bias: Any = None,
-    eps: float = 1e-5,
-) -> Tensor:
-    axes = tuple(range(-len(normalized_shape), 0))
-    x = x - x.mean(axes, True)
-    x = x * (x.square().mean(axes, True) + eps).rsqrt()
-    x = x if weight is None else x * weight
-    return x if bias is None else x + bias
-
-
 class LayerNorm(nn.LayerNorm):
     """Takes one size or several, and can leave the scale or the shift fixed."""
 
@@ -184,3 +171,13 @@ class TransformerEncoder(nn.Cell):
         for layer in self.layers:
             src = layer(src, mask, src_key_padding_mask)
         return src if self.norm is None else self.norm(src)
+
+
+class LSTM(nn.LSTM):
+    def construct(self, inputs: Tensor, hx: Any = None) -> Any:
+        return batched(super().construct, inputs, hx, int(not self.batch_first))
+
+
+class GRU(nn.GRU):
+    def construct(self, inputs: Tensor, hx: Any = None) -> Any:
+        return batched(super().construct, inputs, hx, int(not self.batch_first))

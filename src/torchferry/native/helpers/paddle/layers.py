@@ -10,7 +10,8 @@ import paddle
 import paddle.nn.functional as F
 from paddle import Tensor, nn
 
-from torchferry.native.helpers.common.norms import group_norm
+from torchferry.native.helpers.common.layers import batched
+from torchferry.native.helpers.common.norms import group_norm, layer_norm
 
 
 def init_like_torch(layer: Any) -> Any:
@@ -153,17 +154,40 @@ class GroupNorm(nn.GroupNorm):
         return group_norm(x, self._num_groups, self.weight, self.bias, self._epsilon)
 
 
-class LSTM(nn.LSTM):
-    """Paddle's fused kernel has no gradient in evaluation, so the cells then run one by one."""
+class LayerNorm(nn.LayerNorm):
+    """Paddle's kernel takes no epsilon above 0.001."""
 
+    def forward(self, x: Tensor) -> Tensor:
+        if self._epsilon <= 0.001:
+            return super().forward(x)
+        shape = self._normalized_shape
+        weight, bias = (
+            each if each is None else each.reshape(shape) for each in (self.weight, self.bias)
+        )
+        return layer_norm(x, shape, weight, bias, self._epsilon)
+
+
+class LSTM(nn.LSTM):
     def forward(self, inputs: Tensor, hx: Any = None) -> Any:
+        # The fused kernel has no gradient in evaluation, so the cells then run one by one.
         self.could_use_cudnn = self.training or not paddle.is_grad_enabled()
-        return super().forward(inputs, hx)
+        return batched(super().forward, inputs, hx, int(self.time_major))
 
 
 class GRU(nn.GRU):
-    """Paddle's fused kernel has no gradient in evaluation, so the cells then run one by one."""
-
     def forward(self, inputs: Tensor, hx: Any = None) -> Any:
+        # The fused kernel has no gradient in evaluation, so the cells then run one by one.
         self.could_use_cudnn = self.training or not paddle.is_grad_enabled()
-        return super().forward(inputs, hx)
+        return batched(super().forward, inputs, hx, int(self.time_major))
+
+
+def option_of(layer: Any, name: str) -> Any:
+    """Paddle's layers keep their options under names with an underscore."""
+    if name in ("in_features", "out_features") and not hasattr(layer, name):
+        return linear_sizes(layer)[name == "out_features"]
+    return getattr(layer, name if hasattr(layer, name) else f"_{name}")
+
+
+def detached_state(layer: nn.Layer) -> dict[str, Tensor]:
+    """Tensors that share the weights' memory and may be written, as in PyTorch's `state_dict`."""
+    return {name: tensor.detach() for name, tensor in layer.state_dict().items()}

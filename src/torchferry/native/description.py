@@ -1,0 +1,77 @@
+"""An entry's rows in words, for `lookup` and the catalog page."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from torchferry.native import adapters, matching
+from torchferry.native.table import Entry, Row, find
+
+_WORDS = {
+    "tensor": "{} is a tensor",
+    "number": "{} is a number",
+    "integer": "{} is an integer",
+    "sequence": "{} is a sequence",
+    "is_device": "{} is a device",
+    "is_dtype": "{} is a dtype",
+    "is_parameters": "{} is a layer's parameters()",
+    "is_list": "{} is a list",
+    "truth": "{} is True or False",
+    "written": "{} is a literal",
+    "several": "{} is integers or a shape",
+    "sizes": "{} is sizes",
+    "together": "{} is one list",
+    "sliced": "{} is a slice",
+    "called": "{} is called as a layer",
+    "mixed": "one operand is a tensor of integers or truth values",
+    "given": "{} is given",
+    "spare": "the input is not overwritten and read again",
+    "indexed": "the result is indexed",
+    "options": "{} is an object of options",
+    "statement": "the result is unused",
+    "argument": "the result is passed straight to PyTorch",
+    "keeps_layout": "the project depends on the weight's layout",
+    "renames": "the project has layers whose weights have other names",
+}
+
+
+def native_forms(api: str, target: str) -> Iterator[tuple[str, bool]]:
+    """Sentences, each with whether the rows' examples measure what it says."""
+    entry = find(api)
+    if entry is None or target not in entry.rows:
+        return
+    written = entry.name + ("" if entry.signature is None else f"({entry.signature})")
+    rows = [row for row in entry.rows[target] if not matching.never_holds(row)]
+    for index, row in enumerate(rows):
+        start = "Otherwise it is" if index else f"With --native, {written} is"
+        yield f"{start} {_code(entry, row, target)}{_conditions(entry, row)}.", True
+    if difference := entry.differs.get(target):
+        yield difference, False
+    if not rows and target in entry.advice:
+        yield f"With --native it is a finding. {entry.advice[target]}", False
+
+
+def _code(entry: Entry, row: Row, target: str) -> str:
+    if entry.signature is None:
+        return row.code
+    return re.sub(r"\bself\b", "x", adapters.filled(entry, row, target, prefix="helpers."))
+
+
+def _conditions(entry: Entry, row: Row) -> str:
+    parts = []
+    for clause in map(matching.assumption, row.clauses):
+        name, names = matching.question(clause), _subjects(clause)
+        if name in _WORDS:
+            text = _WORDS[name].format(" and ".join(names))
+            if isinstance(clause, ast.UnaryOp):
+                text = text.replace(" is ", " is not ", 1).replace("not not ", "")
+            parts.append(text)
+        elif not name and names:
+            parts.append(ast.unparse(clause))
+    parts += [f"{n}={ast.unparse(entry.defaults[n])}" for n in matching.unmapped(entry, row)]
+    return f", if {', '.join(parts)}" if parts else ""
+
+
+def _subjects(clause: ast.expr) -> list[str]:
+    names = [node.id for node in ast.walk(clause) if isinstance(node, ast.Name)]
+    return [name.replace("self", "x") for name in names if name not in matching.QUESTIONS]
