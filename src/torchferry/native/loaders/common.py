@@ -48,8 +48,8 @@ def load(model: Any, state: Any, strict: bool = True) -> Keys:
 
 
 def fitted(key: str, array: np.ndarray, shape: Any) -> np.ndarray:
-    """Layers may differ from PyTorch's by axes of size 1."""
-    if [size for size in array.shape if size != 1] != [size for size in shape if size != 1]:
+    """A layer may store a weight flat, or with other axes of size 1."""
+    if [size for size in shape if size != 1] not in ([array.size], list(array.squeeze().shape)):
         raise ValueError(f"{key} has the shape {array.shape}, and the model needs {tuple(shape)}")
     return array.reshape(tuple(shape)).copy()
 

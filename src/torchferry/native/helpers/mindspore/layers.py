@@ -8,6 +8,7 @@ import mindspore as ms
 from mindspore import Tensor, nn
 
 from torchferry.native.helpers.common.layers import batched
+from torchferry.native.helpers.common.norms import layer_norm
 from torchferry.native.helpers.mindspore.tensors import norm
 
 
@@ -117,9 +118,14 @@ class LayerNorm(nn.LayerNorm):
         bias: bool = True,
     ) -> None:
         shape = [normalized_shape] if isinstance(normalized_shape, int) else list(normalized_shape)
-        super().__init__(shape, -len(shape), -len(shape), epsilon=float(eps))
+        super().__init__(shape, epsilon=float(eps))
         self.gamma.requires_grad = bool(elementwise_affine)
         self.beta.requires_grad = bool(elementwise_affine and bias)
+
+    def construct(self, x: Tensor) -> Tensor:
+        if self.gamma.ndim == 1:
+            return super().construct(x)
+        return layer_norm(x, self.gamma.shape, self.gamma, self.beta, self.epsilon)
 
 
 def weight_norm(cell: nn.Cell) -> nn.Cell:
@@ -181,3 +187,8 @@ class LSTM(nn.LSTM):
 class GRU(nn.GRU):
     def construct(self, inputs: Tensor, hx: Any = None) -> Any:
         return batched(super().construct, inputs, hx, int(not self.batch_first))
+
+
+def option_of(cell: Any, name: str) -> Any:
+    """A dense layer counts channels, where PyTorch's counts features."""
+    return getattr(cell, name.replace("features", "channels") if isinstance(cell, nn.Dense) else name)

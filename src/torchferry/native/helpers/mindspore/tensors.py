@@ -16,10 +16,10 @@ def write(tensor: Tensor, value: Any) -> Tensor:
     """Copies a number or a tensor into `tensor`. A parameter stays a leaf."""
     target = tensor.data if isinstance(tensor, ms.Parameter) else tensor
     source = (value if isinstance(value, Tensor) else Tensor(value)).astype(tensor.dtype)
-    if tensor.ndim:
-        target[:] = source
+    if target.is_contiguous() and target.untyped_storage().nbytes() == target.nbytes:
+        target.copy_(source.broadcast_to(tensor.shape))
     else:
-        target.copy_(source)
+        target[:] = source  # `copy_` into a part of a tensor overwrites the rest.
     return tensor
 
 
@@ -69,7 +69,8 @@ def selu(x: Tensor) -> Tensor:
 
 def mish(x: Tensor) -> Tensor:
     """The gradient of MindSpore's own loses digits."""
-    return x * ops.tanh(ops.softplus(x))
+    square = ops.sigmoid(-x).square()
+    return x * (1 - square) / (1 + square)
 
 
 def finfo(dtype: Any = ms.float32) -> Any:

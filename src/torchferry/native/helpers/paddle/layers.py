@@ -178,6 +178,10 @@ class GRU(nn.GRU):
     def forward(self, inputs: Tensor, hx: Any = None) -> Any:
         # The fused kernel has no gradient in evaluation, so the cells then run one by one.
         self.could_use_cudnn = self.training or not paddle.is_grad_enabled()
+        if hx is None:  # Without the fused kernel, Paddle fails to make the first state itself.
+            batch = [inputs.shape[int(self.time_major)]] if inputs.ndim == 3 else []
+            shape = [self.num_layers * self.num_directions, *batch, self.hidden_size]
+            hx = paddle.zeros(shape, inputs.dtype)
         return batched(super().forward, inputs, hx, int(self.time_major))
 
 

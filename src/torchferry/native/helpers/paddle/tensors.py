@@ -43,7 +43,10 @@ def detached(tensor: Tensor) -> Tensor:
 
 
 def softmax_along(x: Tensor, axis: int, log: bool = False) -> Tensor:
-    return F.log_softmax(x, axis) if log else F.softmax(x, axis)
+    if not log:
+        return F.softmax(x, axis)
+    x = x - x.detach().max(axis, keepdim=True)  # Paddle's own `log_softmax` stops at -64.
+    return x - x.exp().sum(axis, keepdim=True).log()
 
 
 def dropout(x: Tensor, p: float) -> Tensor:
