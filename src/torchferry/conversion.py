@@ -56,6 +56,7 @@ class Conversion:
     diff: str = ""
     libraries: tuple[carrying.Carried, ...] = ()
     root: Path | None = field(default=None, compare=False)  # Findings' paths start here.
+    native: bool = False
 
     @property
     def ok(self) -> bool:
@@ -207,6 +208,7 @@ def _run(
         diff="".join(done.diff for done in delivery.done),
         libraries=delivery.libraries,
         root=tree.root,
+        native=options.native,
     )
 
 

@@ -30,7 +30,9 @@ def test_every_row_is_measured(target):
 @pytest.mark.parametrize("target", TARGETS)
 def test_every_adapter_compiles_and_has_a_name_of_its_own(target):
     callables = [each for each in entries().values() if each.signature and "=" not in each.name]
-    names = [adapters.name_of(each) for each in callables if adapters.usable_rows(each, target)]
-    assert len(names) == len(set(names))
+    usable = [each for each in callables if adapters.usable_rows(each, target)]
+    names = {adapters.name_of(each) for each in usable}
+    for entry in usable:
+        assert adapters.entries_by_adapter()[adapters.name_of(entry)].rows == entry.rows
     tree = ast.parse(bundle.helper_file(target, target, names, keeps_layout=False))
-    assert set(names) <= {getattr(each, "name", "") for each in tree.body}
+    assert names <= {getattr(each, "name", "") for each in tree.body}

@@ -39,12 +39,22 @@ _SHAPES = {
     "on2": (2, 4, 7, 6),
     "on3": (2, 4, 3, 5, 4),
 }
-_TRAINING = """
+_CLASSES = """
 class Pair(nn.Module):
     def __init__(self):
         super().__init__()
         self.p, self.q = nn.Parameter(torch.ones(3)), nn.Parameter(torch.arange(3.0))
 
+class Counter(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("total", torch.zeros(1))
+
+    def count(self):
+        self.total = self.total + 1
+        return self.total, sorted(self.state_dict())
+"""
+_TRAINING = """
 def trained(make, make_schedule=None):
     model = Pair()
     optimizer = make(model)
@@ -78,7 +88,8 @@ class Example:
             n.id for n in ast.walk(ast.parse("\n".join([*steps, result]))) if type(n) is ast.Name
         }
         arguments = "".join(f", {name}: torch.Tensor" for name in _SHAPES if name in names)
-        text = _HEAD + _TRAINING * bool(names & {"trained", "scheduled"})
+        text = _HEAD + _CLASSES * bool(names & {"Counter", "trained", "scheduled"})
+        text += _TRAINING * bool(names & {"trained", "scheduled"})
         text += f"def build():\n    return {layer}\n" * bool(on)
         body = "".join(f"    {line}\n" for line in (*steps, f"return {result}"))
         return f"{text}def run(layer{arguments}):\n{body}"

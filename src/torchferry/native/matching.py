@@ -153,7 +153,11 @@ def choose(entry: Entry, target: str, given: Arguments, ask: Ask) -> Match:
 
 
 def _repeatable(node: ast.expr) -> bool:
-    return all(map(is_simple, node.elts)) if isinstance(node, ast.Tuple) else is_simple(node)
+    return (
+        all(map(is_simple, node.elts))
+        if isinstance(node, ast.Tuple | ast.List)
+        else is_simple(node)
+    )
 
 
 def _holds(clause: ast.expr, entry: Entry, given: Arguments, ask: Ask) -> bool | None:

@@ -186,5 +186,5 @@ class Members:
             f" the write or its gradient. Assign to `{base.id}[...]` itself."
         )
         return self._sites.refuse(
-            "a write through a view", written, None, code="unsupported-method", message=message
+            "a write through a view", written, None, code="native-write", message=message
         )

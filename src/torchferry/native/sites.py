@@ -135,7 +135,7 @@ class Sites:
 
     def _note_difference(self, entry: Entry, node: ast.AST) -> None:
         if (difference := entry.differs.get(self.target.name)) and isinstance(node, ast.expr):
-            self.plan.report(node, "unsupported-api", entry.name, difference, "note")
+            self.plan.report(node, "native-difference", entry.name, difference)
 
     def _explain(self, api: str, entry: Entry | None) -> str:
         title, advice = self.target.title, entry.advice.get(self.target.name) if entry else None

@@ -64,6 +64,12 @@ def _summary(result: Conversion) -> Iterator[str]:
         tail = f"; {_plural(gaps, 'site')} in it would raise if reached" if gaps else ""
         yield f"Carries {library.name} {library.version}{tail}."
     yield f"{_plural(result.files, 'file')} read, {len(result.changed)} with edits: {tally}."
+    if result.native:
+        yield (
+            f"Sites: {total.native} native to {title}, {total.support} through helpers,"
+            f" {total.manual} left to you."
+        )
+        return
     yield (
         f"Sites: {total.native} native to {title}, {total.direct - total.native} annotations or"
         f" unchanged methods, {total.support} through the runtime, {total.manual} left to you."

@@ -33,6 +33,11 @@ from torchferry.verification.workspace import Workspace
 
 PathLike = str | os.PathLike[str]
 
+NATIVE_GAPS = (
+    "A native port has the target's own layers and optimizers, so their attributes and state are"
+    " not compared. Nor are batch counters, or on Paddle the running variances after training"
+)
+
 
 def verify(
     source: PathLike,
@@ -108,7 +113,12 @@ def trees_of(
     return {
         "original": Tree(root, _interpreter("--source-python", settings.source_python)),
         "port": Tree(
-            port.resolve(), interpreter, manifest.target, manifest.support_folder, manifest.chip
+            port.resolve(),
+            interpreter,
+            manifest.target,
+            manifest.support_folder,
+            manifest.chip,
+            native=manifest.native,
         ),
     }
 
@@ -156,6 +166,8 @@ class _Run:
     ) -> Verification:
         source, port = (tree.root for tree in self.trees.values())
         script = _script_in(source, port, path)
+        if self.trees["port"].native and self.trees["port"].target != "paddle":
+            raise TorchferryError("a native port to MindSpore has no training loop; use --model")
         linked = [Path(os.path.abspath(source / name)) for name in link]
         for missing in (name for name in linked if not name.exists()):
             raise TorchferryError(f"--link: {missing} does not exist")
@@ -173,7 +185,8 @@ class _Run:
         return self._end(verdict, ruler, runs)
 
     def _start(self, tree: Tree, job: dict[str, Any]) -> SideRun:
-        job = {**job, "port_target": self.trees["port"].target}
+        port = self.trees["port"]
+        job = {**job, "port_target": port.target, "native": port.native}
         return self.exits.enter_context(SideRun(tree, job, self.scratch, self.timeout))
 
     def _begin(
@@ -189,6 +202,8 @@ class _Run:
 
     def _end(self, verdict: Verdict, ruler: Ruler, runs: list[SideRun]) -> Verification:
         result, port = verdict.result, self.trees["port"]
+        if port.native:
+            verdict.note("verify-skipped", NATIVE_GAPS)
         result.tolerances = dict(sorted(ruler.used.items()))
         result.coverage.tensors, result.coverage.steps = len(verdict.compared), len(result.steps)
         if result.status != "failed":

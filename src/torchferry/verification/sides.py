@@ -35,6 +35,7 @@ class Tree:
     support: str | None = None
     chip: str | None = None
     server: ForkServer | None = None
+    native: bool = False
 
     @property
     def side(self) -> Side:

@@ -25,7 +25,7 @@ class Attributes:
     def of_modules(self, modules: Iterable[tuple[str, Any]]) -> Held:
         """All that the project's own modules hold, and the public settings of built-in layers."""
         framework, held = self.framework, {}
-        modules = list(modules)
+        modules = [] if framework.job.get("native") else list(modules)
         self._opener.closed = {id(module) for _, module in modules}
         for prefix, module in modules:
             own = framework.project.defines(type(module))
@@ -41,7 +41,9 @@ class Attributes:
 
     def of_optimizer(self, optimizer: Any, title: str, names: dict[int, str]) -> Held:
         """`names` gives the parameters' names by their ids."""
-        held = {}
+        held: Held = {}
+        if self.framework.job.get("native"):
+            return held
         for number, group in enumerate(optimizer.param_groups):
             members = [names.get(id(parameter), "?") for parameter in group["params"]]
             held[f"{title}.param_groups[{number}]['params']"] = [("", " ".join(sorted(members)))]

@@ -8,6 +8,7 @@ from typing import Any
 from ...workers.channel import Channel
 from . import false_clock
 from .model_side import ModelSide
+from .native_model_side import NativeModelSide
 from .probes import LineCoverage
 from .script_side import ScriptSide
 from .session import Session
@@ -31,6 +32,8 @@ def serve(channel: Channel) -> None:
         if job.get("false_clock"):
             false_clock.install()
         driver: Any = ScriptSide if "script" in job else ModelSide
+        if driver is ModelSide and job.get("native") and job["target"]:
+            driver = NativeModelSide
         if "driver" in job:  # Another command's own, as a module of torchferry.
             driver = importlib.import_module("..." + job["driver"], __package__).Side
         side = driver(session)

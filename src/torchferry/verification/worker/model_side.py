@@ -279,9 +279,12 @@ class ModelSide:
         """Positional inputs are named by position. An .npz's names count if `forward` has one."""
         keywords = {name for name in inputs if not name.isdigit()}
         optional = set(self.archive_names)
-        parameters = inspect.signature(self.model.forward).parameters
+        parameters = self._parameters_of_forward()
         open_ended = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
         if optional.isdisjoint(parameters) and not (open_ended and len(parameters) == 1):
             keywords -= optional
         args = [value for name, value in inputs.items() if name not in keywords]
         return args, {name: value for name, value in inputs.items() if name in keywords}
+
+    def _parameters_of_forward(self) -> Any:
+        return inspect.signature(self.model.forward).parameters

@@ -37,6 +37,7 @@ class Project:
                 or not absolute.startswith(self.root)
                 or absolute.startswith(TORCHFERRY)
                 or "/".join(parts).startswith(f"{self.support}/")
+                or parts[-1] in ("port_helpers.py", "torch_weights.py")  # A native port's.
                 or "site-packages" in parts
             )
             self._paths[filename] = None if foreign else "/".join(parts)

@@ -15,6 +15,7 @@ from ...workers.channel import Channel
 from ...workers.wire import Message
 from .draws import SharedDraws
 from .frameworks import FRAMEWORKS, PyTorch
+from .native_sides import NATIVE_PORTS, OriginalOfNative
 from .npu_sides import NpuOriginal, NpuPort
 from .project import Place, Project
 
@@ -35,6 +36,8 @@ class Session:
         kind = FRAMEWORKS[self.job["target"]] if self.job["target"] else PyTorch
         if self.job.get("port_target") == "npu":
             kind = NpuPort if self.job["target"] else NpuOriginal
+        elif self.job.get("native"):
+            kind = NATIVE_PORTS[self.job["target"]] if self.job["target"] else OriginalOfNative
         self.framework = kind(self.job, self.project, self.draws)
         # Each adds to the last message, when the worker is told to stop.
         self.last_words: list[Callable[[], Message]] = []

@@ -191,4 +191,6 @@ class GRU(nn.GRU):
 
 def option_of(cell: Any, name: str) -> Any:
     """A dense layer counts channels, where PyTorch's counts features."""
-    return getattr(cell, name.replace("features", "channels") if isinstance(cell, nn.Dense) else name)
+    return getattr(
+        cell, name.replace("features", "channels") if isinstance(cell, nn.Dense) else name
+    )

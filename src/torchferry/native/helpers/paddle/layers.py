@@ -177,12 +177,21 @@ class LSTM(nn.LSTM):
 class GRU(nn.GRU):
     def forward(self, inputs: Tensor, hx: Any = None) -> Any:
         # The fused kernel has no gradient in evaluation, so the cells then run one by one.
-        self.could_use_cudnn = self.training or not paddle.is_grad_enabled()
-        if hx is None:  # Without the fused kernel, Paddle fails to make the first state itself.
-            batch = [inputs.shape[int(self.time_major)]] if inputs.ndim == 3 else []
-            shape = [self.num_layers * self.num_directions, *batch, self.hidden_size]
-            hx = paddle.zeros(shape, inputs.dtype)
-        return batched(super().forward, inputs, hx, int(self.time_major))
+        is_fused = self.training or not paddle.is_grad_enabled()
+        return batched(
+            super().forward if is_fused else self.stepwise, inputs, hx, int(self.time_major)
+        )
+
+    def stepwise(self, x: Tensor, hx: Any) -> tuple[Tensor, Tensor]:
+        is_two_way = self.num_directions == 2
+        firsts = (
+            [None] * self.num_layers if hx is None else nn.layer.rnn.split_states(hx, is_two_way)
+        )
+        lasts = []
+        for layer, first in zip(self, firsts):
+            x, last = layer(x, first)
+            lasts.append(last)
+        return x, nn.layer.rnn.concat_states(lasts, is_two_way)
 
 
 def option_of(layer: Any, name: str) -> Any:
