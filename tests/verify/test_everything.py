@@ -95,6 +95,7 @@ def test_right_model_matches(verify, model):
         ("spread", "gate.weight is drawn with", None),
         ("draw", "Before any call, gain differs", None),
         ("setting", "spare.eps is 1e-06 where PyTorch has 1e-05", None),
+        ("saved", "seen is in only one side's state_dict", None),
         ("kept", "The gradient", None),
         ("parameter", "After the call, parameter slow", None),
         ("input", "After the call, input 0", None),

@@ -22,6 +22,9 @@ def built_gaps(
         # A port may do without a cache that is no part of a checkpoint, or have its own.
         if gap.kind != "structure" or name in original["keys"] or name in port["keys"]:
             gaps["weight", name] = gap
+    if {*port["keys"]} <= {*original["keys"], *original["state"]}:  # Or else it has its own keys.
+        for name in sorted({*original["keys"]} ^ {*port["keys"]}):
+            gaps["weight", name] = Gap(kind="structure", fault="is in only one side's state_dict")
     for name, gap in ruler.held_gaps(original["attribute"], port["attribute"]):
         free = randomness.is_free(original["drawn attributes"].get(name), lined_up)
         gaps["attribute", name] = FREE if gap.exceeded and free and gap.kind == "values" else gap

@@ -1,5 +1,6 @@
 """How far apart two results are, and how far apart they may be."""
 
+import functools
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -112,6 +113,8 @@ class Ruler:
         self.used: dict[str, float] = {}
         # The coarsest dtype of the tensors that the original has made Python numbers of.
         self.exported_in = "float64"
+        # The same, of the computed tensors that have been compared.
+        self.computed_in = "float64"
 
     def note_exports(self, original: Mapping[str, Any]) -> None:
         self.exported_in = coarsest(self.exported_in, original["exported_in"])
@@ -120,6 +123,7 @@ class Ruler:
         if not array.inexact:
             return 0.0
         dtype = precision_of(array)
+        self.computed_in = coarsest(self.computed_in, array.computed_in)
         self.used[dtype] = self.table[dtype]
         return self.table[dtype]
 
@@ -242,6 +246,7 @@ def _largest(array: Array) -> float:
     return float(sizes.max(initial=0, where=np.isfinite(sizes)))
 
 
+@functools.cache
 def coarsest(*dtypes: str) -> str:
     """A float8 counts as the coarsest that has a tolerance."""
     named = (PARTS.get(dtype, dtype) for dtype in dtypes if dtype)

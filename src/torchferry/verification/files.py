@@ -17,6 +17,8 @@ from torchferry.verification.sides import SideRun
 from torchferry.verification.text import Line, lines_of
 from torchferry.workers.wire import Array, Message
 
+# These are text in any encoding.
+TEXT = (".txt", ".log", ".csv", ".tsv")
 # What a checkpoint holds only for the framework's own use.
 GENERATOR_STATE = re.compile(r"rng|random_?state", re.IGNORECASE)
 
@@ -42,9 +44,14 @@ def read(path: Path, run: SideRun) -> Content:
     if picture := _read_picture(path):
         return picture
     data = path.read_bytes()
-    if b"\0" in data:
+    try:
+        text = run.neutral(
+            data.decode(errors="backslashreplace" if path.suffix in TEXT else "strict")
+        )
+    except UnicodeDecodeError:
         return data
-    text = run.neutral(data.decode(errors="backslashreplace"))
+    if "\0" in text:
+        return data
     if path.suffix == ".json":
         try:
             return list(_json_lines(json.loads(text), ""))

@@ -35,6 +35,8 @@ SCALED_CASES: list[tuple[Mode, float]] = [
     *(("eval", scale) for scale in (1e-3, 30.0, 1e-6, 1e3)),
     *(("train", scale) for scale in (1e-3, 30.0)),
 ]
+# From this scale up, most gradients underflow or overflow, and only the forward pass is compared.
+SATURATING = 1e3
 
 
 class ModelComparison:
@@ -185,7 +187,7 @@ class ModelComparison:
     def _run_original(self, trial: Trial) -> None:
         """A kept tensor may hang on the graph of an earlier call, which cannot be run again."""
         refusal = None
-        for gradients in ("all", "outputs", ""):
+        for gradients in ("all", "outputs", "") if trial.scale < SATURATING else ("",):
             trial.request["gradients"] = gradients
             try:
                 trial.original = self.original.ask("run", **trial.request)

@@ -50,11 +50,13 @@ def _makes(flaw: str, key: str, sources: list[Message], products: list[Message])
 
 def _aligned(original: list[Message], port: list[Message]) -> Iterator[Pair]:
     """By name and shape. Conversion changes how a call is spelled, but keeps its last word."""
-    keys = [
+    one, other = [
         [(r["name"].rpartition(".")[2], r["results"][0]["value"].shape) for r in side]
         for side in (original, port)
     ]
-    for _, start, end, first, last in SequenceMatcher(None, *keys, autojunk=False).get_opcodes():
+    for _, start, end, first, last in SequenceMatcher(
+        None, one, other, autojunk=False
+    ).get_opcodes():
         twins = original[start:end] if end - start == last - first else [None] * (last - first)
         yield from zip(twins, port[first:last], strict=True)
 

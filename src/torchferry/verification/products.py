@@ -1,6 +1,7 @@
 """Compares what the two scripts leave behind: their exit status, their text and their files."""
 
 import filecmp
+import functools
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -50,7 +51,7 @@ class Products:
         return files.read(self.paths[name], self.run)
 
     def place(self, name: str | None) -> Place:
-        return self._places.get(str(self.paths.get(name or "")))  # type: ignore[no-any-return]
+        return self._places.get(str(self.paths.get(name or "")))
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class ProductComparison:
         """Returns the first difference that nothing explains."""
         for stream in STREAMS:
             self.coverage.printed_lines += len(self.original.lines[stream])
-            self._settle(lambda *others, stream=stream: self._check_stream(stream, *others))  # type: ignore[misc]
+            self._settle(functools.partial(self._check_stream, stream))
         self._settle(self._check_names)
         for name in sorted(self.pairs):
             if self._found is None:
@@ -127,7 +128,7 @@ class ProductComparison:
     def _of(self, track: Track | None) -> Products | None:
         if track is not None and track not in self._products:
             self._products[track] = Products(track)
-        return track and self._products[track]
+        return self._products[track] if track else None
 
     def _check_stream(
         self, stream: str, repeat: Products | None, controls: Sequence[Products]
@@ -139,7 +140,7 @@ class ProductComparison:
         found = text.first_difference(self.ruler, sides[0], sides[1], sides[2], controls)
         if found is None:
             return None
-        places = (line and line.place for line in (found.port, found.original))
+        places = (line.place if line else None for line in (found.port, found.original))
         divergence = located(Divergence("values", f"{subject} {found}"), *places)
         return Fault(divergence, unstable=found.unstable, in_words=found.in_words)
 
@@ -243,7 +244,7 @@ class ProductComparison:
             actual, *nudged = (_where_steady(expected, other, repeated) for other in others)
             if isinstance(expected, Array) and expected.inexact:
                 # A file does not say what its values were computed in.
-                dtypes = (expected.dtype, self.ruler.exported_in, *self.ruler.used)
+                dtypes = (expected.dtype, self.ruler.exported_in, self.ruler.computed_in)
                 expected = Array(expected.values, expected.dtype, expected.shape, coarsest(*dtypes))
             gap = self.ruler.value_gap(expected, actual)
             for control in nudged if gap.exceeded else ():

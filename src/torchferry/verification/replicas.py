@@ -24,7 +24,7 @@ class Track:
         self.before: dict[str, Array] = {}
 
     def receive(self, original: "Track | None" = None) -> Message:
-        self.event = self.run.receive(original and original.run)
+        self.event = self.run.receive(original.run if original else None)
         self.position += 1
         for stream, pieces in self.pieces.items():
             pieces += self.event[stream]

@@ -83,8 +83,8 @@ class StepGaps:
         yield "", replace(gap, scale=max(min(self._loss_scale, 1.0), abs(expected) / 10))
 
     def _gradients(self, original: Track, other: Track, _: str) -> Iterator[tuple[str, Gap]]:
-        sides = (side.event.get("gradients", {}) for side in (original, other))
-        yield from self.ruler.gradient_gaps(*sides, whole=True).items()
+        expected, actual = (side.event.get("gradients", {}) for side in (original, other))
+        yield from self.ruler.gradient_gaps(expected, actual, whole=True).items()
 
     def _weights(self, original: Track, other: Track, _: str) -> Iterator[tuple[str, Gap]]:
         """Relative to how far the weight has moved: beside its size, an update is too small."""
@@ -99,14 +99,16 @@ class StepGaps:
     def _updates(self, original: Track, other: Track, _: str) -> Iterator[tuple[str, Gap]]:
         """The change since the last pause. Late in a run, the distance from the start hides it."""
         for name, expected, actual in _known_weights(original, other):
-            before = original.before.get(name), other.before.get(name)
-            if expected is None or not expected.inexact or not _fit(expected, actual, *before):
+            if name not in original.before or name not in other.before or expected is None:
                 continue
-            changes = [
+            before = original.before[name], other.before[name]
+            if not expected.inexact or not _fit(expected, actual, *before):
+                continue
+            right, ported = (
                 Array(widened(now.values) - then.values, now.dtype, now.shape, now.computed_in)
                 for now, then in zip((expected, actual), before, strict=True)
-            ]
-            gap = self.ruler.gap(*changes, whole=True)
+            )
+            gap = self.ruler.gap(right, ported, whole=True)
             if gap.distance:
                 rounding = _rounding(expected, UPDATE_UNITS) * size(expected.values, whole=True)
                 yield name, replace(gap, scale=gap.scale + rounding / gap.tolerance)

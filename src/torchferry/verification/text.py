@@ -17,7 +17,8 @@ CALENDAR = "Mon Tue Wed Thu Fri Sat Sun Jan Feb Mar Apr May Jun Jul Aug Sep Oct 
 TOKEN = re.compile(
     # A date, a time, or a random name, whose parts mean nothing alone.
     r"(?P<stamp>\d+(?:[-:_/T]\d+){2,}(?:[.,]\d{3,})?|\d+:\d\d(?![\d.])|\b0x[0-9a-f]+"
-    r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b(?=\d*[a-df])[0-9a-f]{8,}\b|\btmp\w{8}\b"
+    r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b(?=\d*[a-df])[0-9a-f]{8,}\b|\b[mp][0-9a-f]{10}\b"
+    r"|\btmp\w{8}\b"
     rf"|\b(?:{'|'.join(CALENDAR.split())})(?![a-z]))"
     rf"|(?P<number>{NUMBER})|(?P<word>[^\W\d]+|\S)"
 )
@@ -139,8 +140,8 @@ def first_difference(
     if len(original) == len(port):
         return None
     common = min(len(original), len(port))
-    ends = [lines[common] if len(lines) > common else None for lines in (original, port)]
-    return Difference(*ends, True, any(len(lines) != len(original) for lines in controls))
+    one, other = (lines[common] if len(lines) > common else None for lines in (original, port))
+    return Difference(one, other, True, any(len(lines) != len(original) for lines in controls))
 
 
 def _counterparts(line: Line, other: Line) -> dict[int, str]:

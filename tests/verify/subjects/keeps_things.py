@@ -24,6 +24,7 @@ class Net(nn.Module):
         self.slow = nn.Parameter(torch.zeros(4), requires_grad=False)
         self.unused = nn.Parameter(torch.zeros(2, dtype=torch.bfloat16))
         self.spare = nn.LayerNorm(4, eps=1e-5)  # setting: 1e-5 => 1e-6
+        self.register_buffer("seen", torch.ones(1), True)  # saved: True => False
         self.built_at = time.time()
 
     def forward(self, x):

@@ -130,7 +130,7 @@ class _Rewriter(ast.NodeTransformer):
         for node in ast.walk(call):
             ast.copy_location(node, value)
         call.args.append(value)
-        return call  # type: ignore[no-any-return]
+        return call
 
 
 class Operations:

@@ -45,8 +45,9 @@ class ScriptSide(Calls):
         self.saving = Saving(session)
         self.printing = Printing(self.framework)
         # The number of the pause whose operations are wanted, and whether with their gradients.
-        self.traced, gradients = session.job.get("trace") or (0, False)
-        self.operations = Operations(self, gradients) if self.traced else None
+        traced, gradients = session.job.get("trace") or (0, False)
+        self.traced: int = traced
+        self.operations = Operations(self, gradients) if traced else None
         self.pauses = 0
         self.shared: set[str] = set()
         self.losses: list[float] = []
@@ -242,6 +243,8 @@ class ScriptSide(Calls):
         for name, array in reply.get("gradients", {}).items():
             if name in found and array != gradients[name]:
                 framework.assign(found[name], array)
+        for gradient in found.values():
+            framework.settle(gradient)
 
     def _step(self, place: Any) -> None:
         self._pause("step", self._snapshot(), place=place)
