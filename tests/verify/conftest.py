@@ -10,7 +10,7 @@ from torchferry.verification.servers import standing
 HERE = Path(__file__).parent
 
 
-@pytest.fixture(scope="session", autouse=True)
+@pytest.fixture(scope="session")
 def servers():
     """Importing a framework takes seconds, so runs are forked from processes that have done so."""
     with standing("paddle"):
@@ -27,7 +27,7 @@ def source(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def planted(source):
+def planted(source, servers):
     """Gives the port of `source` to a target, with its faults turned on."""
 
     def port(target):

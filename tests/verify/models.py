@@ -254,3 +254,16 @@ class Unusual(nn.Module):
         x = self.normed(self.second(self.first(self.lazy(x)))) + self.unfilled
         plain = x.detach()
         return x.sum(), x.double(), torch.fft.rfft(x), x.argmax(1), x > 0, plain.bfloat16()
+
+
+class Unlistable(nn.Module):
+    """Runs well, and raises where only `verify` looks."""
+
+    def forward(self, x):
+        self.called = True
+        return x + 1
+
+    def named_buffers(self, *args, **kwargs):
+        if hasattr(self, "called"):
+            raise KeyError("not now")
+        return iter(())

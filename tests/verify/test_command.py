@@ -7,9 +7,11 @@ from pathlib import Path
 import pytest
 from browser import evaluate
 from click.testing import CliRunner
+from porting import write_tree
 
 import torchferry
 from torchferry.cli import main
+from torchferry.findings import Finding
 from torchferry.report.verification import as_html, as_json, as_text
 from torchferry.verification.result import Divergence, Step, Verification
 
@@ -74,6 +76,8 @@ def test_loss_curves_are_drawn_and_users_text_stays_text(tmp_path):
         (["--script", "scripts.py", "--axis", "B=1"], "--axis goes with --model"),
         (["--script", "scripts.py", "--steps", "0"], "positive number"),
         (["--script", "scripts.py", "--link", "missing"], "does not exist"),
+        (["--script", "scripts.py", "--cwd", ".."], "--cwd: there is no folder"),
+        (["--script", "scripts.py", "--source-python", "no-such"], "is not a program"),
         (["--script", "missing.py"], "there is no missing.py"),
     ],
 )
@@ -95,3 +99,33 @@ def test_interpreter_that_lacks_the_target(source, planted, tmp_path):
     assert run.exit_code == 2
     assert "cannot run the port" in run.stderr
     assert "--python" in run.stderr
+
+
+def test_findings_that_are_alike_are_shown_once():
+    result = Verification("main.py", "npu")
+    for line in range(1, 56):
+        message = f"The input of torch.op{line} had the shapes [2, {line}] and [3, 4]."
+        result.findings.append(Finding("a.py", line, 1, "npu-changing-shapes", "note", "", message))
+    for report in (as_text(result), as_html(result)):
+        assert report.count("had the shapes") == 1
+        assert "54 more like this" in report
+    assert len(json.loads(as_json(result))["findings"]) == 55
+
+
+def test_script_runs_in_its_folder_under_an_interpreter_without_torchferry(tmp_path):
+    script = "import os, torch\nprint(torch.ones(2).sum().item(), open('../data.txt').read())\n"
+    write_tree(tmp_path / "src", {"tool/run.py": script, "data.txt": "7"})
+    torchferry.convert(tmp_path / "src", to="paddle", output=tmp_path / "out")
+    own = tmp_path / "python"
+    own.write_text(f'#!/bin/sh\ntouch "$0.used"\nexec "{sys.executable}" -E "$@"\n')
+    own.chmod(0o755)
+    options = ["--script", "tool/run.py", "--cwd", "tool", "--source-python", own]
+    run = verify(tmp_path / "src", tmp_path / "out", *options)
+    assert run.exit_code == 0, run.output
+    assert "1 printed line" in run.stdout and (tmp_path / "python.used").exists()
+
+
+def test_a_failure_of_verify_itself_is_not_blamed_on_the_users_line(source, planted):
+    run = verify(source, planted("paddle"), "--model", "models:Unlistable", "--input", "float32[2]")
+    assert run.exit_code == 2
+    assert "verify itself failed while it watched the original" in run.stderr

@@ -6,6 +6,7 @@ import pytest
 from torchferry import TorchferryError
 from torchferry.verification.compare import TOLERANCES, Ruler
 from torchferry.verification.inputs import Inputs, parse_axes
+from torchferry.verification.randomness import starting_gaps
 from torchferry.verification.worker.values import sketch
 from torchferry.workers.wire import Array
 
@@ -82,3 +83,41 @@ def test_open_axes_take_several_unequal_sizes():
 def test_bad_input(spec, axes, message):
     with pytest.raises(TorchferryError, match=message):
         Inputs([spec], parse_axes(axes))
+
+
+def test_tolerance_follows_the_dtype_that_a_result_was_computed_in():
+    ruler, port = Ruler(TOLERANCES, None, "paddle"), Array(np.float32([1.01]))
+    assert not ruler.gap(Array(np.float32([1]), computed_in="bfloat16"), port).exceeded
+    assert ruler.gap(Array(np.float32([1])), port).exceeded
+
+
+def test_a_small_value_is_judged_on_its_own_scale_unless_rounding_moves_it():
+    ruler = Ruler(TOLERANCES, None, "paddle")
+    original, port, steady, shaky = (
+        Array(np.float32([[640, small], [320, 0.002]]))
+        for small in (1e-3, 2e-3, 1.00001e-3, 1.2e-3)
+    )
+    gap = ruler.value_gap(original, port)
+    assert gap.beside(ruler.value_gap(original, steady)).exceeded
+    assert not gap.beside(ruler.value_gap(original, shaky)).exceeded
+
+
+@pytest.mark.parametrize(
+    ("count", "draw", "exceeded"),
+    [
+        (32, lambda same, stream: stream.standard_normal(32), False),
+        (2, lambda same, stream: stream.standard_normal(2) * 50, False),
+        (32, lambda same, stream: stream.standard_normal(32) * 10, True),
+        (4, lambda same, stream: same * 1.1, True),
+        (8192, lambda same, stream: stream.uniform(-1, 1, 8192) * 3**0.5, True),
+    ],
+)
+def test_starting_weights_of_another_initialiser(count, draw, exceeded):
+    stream = np.random.RandomState(0)
+    values = stream.standard_normal(count)
+    sides = [
+        {"state": {"w": Array(each)}, "fresh": {"w": "initialiser"}}
+        for each in (values, draw(values, stream))
+    ]
+    [(_, gap)] = starting_gaps(Ruler(TOLERANCES, None, "paddle"), *sides, True)
+    assert gap.exceeded is exceeded

@@ -15,7 +15,7 @@ SCRIPT, MODEL = "leaves_things.py", "keeps_things.py"
 
 
 @pytest.fixture(scope="module")
-def verify(tmp_path_factory):
+def verify(tmp_path_factory, servers):
     """Verifies the port of a subject, with the named fault planted in it."""
     source, port = (tmp_path_factory.mktemp(name) for name in ("source", "port"))
     shutil.copytree(SUBJECTS, source, dirs_exist_ok=True)

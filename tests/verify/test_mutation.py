@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 
-def test_mutants_that_change_pytorchs_results_fail(monkeypatch):
+def test_mutants_that_change_pytorchs_results_fail(monkeypatch, servers):
     monkeypatch.syspath_prepend(Path(__file__).with_name("mutation"))
     sweep = importlib.import_module("sweep")
     sources, mutants = sweep.subjects(), sweep.telling_mutants(0, 8, Counter())

@@ -156,7 +156,10 @@ class Ruler:
             return form
         assert original is not None and port is not None
         expected, actual = original.values, port.values.reshape(original.values.shape)
-        apart, tolerance = distances(expected, actual), self.tolerance(original)
+        tolerance = self.tolerance(original)
+        if whole and role == "summary" and (quick := _quick_gap(expected, actual, tolerance)):
+            return quick
+        apart = distances(expected, actual)
         if not apart.any():
             return Gap(tolerance=tolerance)
         if np.isinf(apart).any():
@@ -229,6 +232,16 @@ class Ruler:
                         yield name + path, gap
 
 
+def _quick_gap(expected: np.ndarray, actual: np.ndarray, tolerance: float) -> Gap | None:
+    """For ordinary float32 values, such as all of a script's weights at every step."""
+    if expected.dtype != np.float32 or not tolerance or not size(expected, False) < MASK_VALUE:
+        return None
+    distance, scale = size(expected - actual, True), size(expected, True)
+    if not math.isfinite(distance):
+        return None
+    return Gap(distance, scale, tolerance, floor=UNDERFLOW, pair=(expected, actual))
+
+
 def _absence(from_port: bool) -> Gap:
     fault = "is missing from the port" if from_port else "is only in the port"
     return Gap(kind="structure", fault=fault)
@@ -258,7 +271,10 @@ def precision_of(array: Array) -> str:
 
 
 def size(values: np.ndarray, whole: bool) -> float:
-    return float(np.linalg.norm(values.reshape(-1)) if whole else np.abs(values).max(initial=0))
+    if not whole:
+        return float(np.abs(values).max(initial=0))
+    flat = np.abs(values.reshape(-1)) if values.dtype.kind == "c" else values.reshape(-1)
+    return math.sqrt(np.einsum("i,i", flat, flat, dtype=np.float64))
 
 
 def worst(gaps: Iterable[Gap]) -> Gap:

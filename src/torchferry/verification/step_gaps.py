@@ -9,7 +9,6 @@ import numpy as np
 from torchferry.verification import blame
 from torchferry.verification.compare import UNITS, Gap, Ruler, names_in, size
 from torchferry.verification.replicas import Track
-from torchferry.workers.compare import widened
 from torchferry.workers.wire import Array, Message
 
 Key = tuple[str, str]  # The kind of result, and its name.
@@ -91,7 +90,7 @@ class StepGaps:
         for name, expected, actual in _known_weights(original, other):
             gap = self.ruler.gap(expected, actual, whole=True)
             if gap.distance and gap.tolerance and _fit(expected, self.start.get(name)):
-                moved = size(widened(expected.values) - self.start[name].values, whole=True)
+                moved = size(_change(expected, self.start[name]), whole=True)
                 rounding = _rounding(expected, ROUNDING_UNITS + self.steps) * gap.scale
                 gap = replace(gap, scale=moved + rounding / gap.tolerance)
             yield name, gap
@@ -105,7 +104,7 @@ class StepGaps:
             if not expected.inexact or not _fit(expected, actual, *before):
                 continue
             right, ported = (
-                Array(widened(now.values) - then.values, now.dtype, now.shape, now.computed_in)
+                Array(_change(now, then), now.dtype, now.shape, now.computed_in)
                 for now, then in zip((expected, actual), before, strict=True)
             )
             gap = self.ruler.gap(right, ported, whole=True)
@@ -124,6 +123,14 @@ def _known_weights(original: Track, other: Track) -> Iterator[tuple[str, Array, 
         one_sided = is_idle(name) and (name not in expected or name not in actual)
         if name not in original.event["fresh"] and not one_sided:
             yield name, expected.get(name), actual.get(name)
+
+
+def _change(now: Array, then: Array) -> np.ndarray:
+    return np.subtract(
+        now.values,
+        then.values,
+        dtype=np.result_type(now.values.dtype, then.values.dtype, np.float32),
+    )
 
 
 def _fit(first: Array, *others: Array | None) -> bool:

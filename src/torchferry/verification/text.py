@@ -155,6 +155,8 @@ def _counterparts(line: Line, other: Line) -> dict[int, str]:
 def _line_difference(
     ruler: Ruler, original: Line, port: Line, repeat: Line, controls: list[Line]
 ) -> Difference | None:
+    if TENSOR.search(original.text) and port.text.count("...") != original.text.count("..."):
+        return None if _is_excerpt(ruler, original, port) else Difference(original, port, False)
     ported, repeated = _counterparts(original, port), _counterparts(original, repeat)
     nudged = [_counterparts(original, control) for control in controls]
     if len(port.tokens) != len(original.tokens) and repeat.shape == original.shape:
@@ -170,6 +172,19 @@ def _line_difference(
         if abs(float(actual) - float(expected)) > _allowed(ruler, expected, actual, noise):
             return Difference(original, port, False)
     return None
+
+
+def _is_excerpt(ruler: Ruler, original: Line, port: Line) -> bool:
+    """Frameworks shorten a tensor at different lengths. The shorter must lie in the longer."""
+    numbers = (
+        [text for kind, text in line.tokens if kind == "number"] for line in (original, port)
+    )
+    shorter, longer = sorted(numbers, key=len)
+    rest = iter(longer)
+    return all(
+        any(abs(float(one) - float(other)) <= _allowed(ruler, one, other, []) for other in rest)
+        for one in shorter
+    )
 
 
 def _is_number(text: str) -> bool:

@@ -50,6 +50,7 @@ for step in range(4):
     table.writerow([step, time.time() - began, loss.item()])  # csv: loss.item() => -loss.item()
     print(f"[{time.ctime()}] {os.getpid()} {time.time() - began:.0f} s, loss {loss:.3f}", loss)
 print(f"took {datetime.datetime.now() - launched}, {int(time.time() - began) // 60} min")
+print(f"{(datetime.datetime.now() - launched).total_seconds():.1f} s")
 
 with torch.no_grad():
     shares = net.eval()(x).softmax(1)
@@ -58,7 +59,7 @@ print("best:", ["cat", "dog", "eel"][int(shares[0].argmax())])  # word: argmax =
 print(f"{(shares.argmax(1) == y).sum().item()} of 32 right")  # count: == y => != y
 logging.info("spread %.4f", shares.std().item())  # logged: std() => var()
 state = {"net": net.state_dict(), "optimizer": optimizer.state_dict(), "rng": torch.get_rng_state()}
-state.update(schedule=schedule.state_dict(), at=time.time(), epoch=1)  # checkpoint: =1 => =2
+state.update(schedule=schedule.state_dict(), at=launched, epoch=1)  # checkpoint: =1 => =2
 torch.save(state, f"run-{time.strftime('%Y%m%d-%H%M%S')}.pt")
 torch.save(net.body, "whole.pt")
 timed = np.array([[time.time() - began, shares[0, 0].item()]])  # npz: [0, 0] => [0, 1]

@@ -5,6 +5,7 @@ Two honest runs would both print "0 s" where a slower port prints "3 s".
 
 from __future__ import annotations
 
+import datetime
 import os
 import sys
 import sysconfig
@@ -14,7 +15,7 @@ from typing import Any, Callable
 from .frameworks import wrap
 
 JUMP = 3727.377  # Changes the hours, the minutes, the seconds and their fractions.
-# `datetime` reads the system's clock itself, but obeys the time zone.
+# `strftime` reads the system's clock itself, but obeys the time zone.
 ZONES = ("FAR-13:37:23", "FAR+11:37:23")
 LIBRARY = sysconfig.get_paths()["stdlib"]
 
@@ -37,6 +38,30 @@ class _Reading:
         return now + type(now)(_Reading.jumps * JUMP * self._unit)
 
 
+class _AnyMoment(type):
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, cls.__mro__[1])
+
+
+class _Moment(datetime.datetime, metaclass=_AnyMoment):
+    __slots__ = ()
+    __module__, __qualname__ = "datetime", "datetime"  # So that pickle finds it.
+
+    @classmethod
+    def now(cls, tz: Any = None) -> Any:
+        return cls.fromtimestamp(time.time(), tz)
+
+    @classmethod
+    def utcnow(cls) -> Any:
+        return cls.now(datetime.timezone.utc).replace(tzinfo=None)
+
+
+def _inflated(measure: Callable[..., Any], *args: Any) -> Any:
+    """A process's own times and memory, which say nothing of its results either."""
+    usage = measure(*args)
+    return type(usage)([type(value)(value * 7 + time.time() % 1e6) for value in usage])
+
+
 def _in_another_year(convert: Callable[..., Any], *args: Any) -> Any:
     return convert(*(args or [time.time() + 400 * 86400]))
 
@@ -47,6 +72,12 @@ def install() -> None:
         setattr(time, name + "_ns", _Reading(getattr(time, name + "_ns"), 1e9))
     for name in ("ctime", "gmtime", "localtime"):
         wrap(time, name, _in_another_year)
+    datetime.datetime = _Moment  # type: ignore[misc]
+    wrap(os, "times", _inflated)
+    if sys.platform != "win32":
+        import resource
+
+        wrap(resource, "getrusage", _inflated)
     if hasattr(time, "tzset"):
         # Whichever puts this run on another day.
         os.environ["TZ"] = ZONES[time.gmtime(None).tm_hour < 11]

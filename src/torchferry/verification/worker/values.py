@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import collections
+import datetime
 import enum
 import functools
 import inspect
@@ -29,6 +30,7 @@ MAX_ITEMS = 10_000
 NUDGE = 16
 PRECISION = {"float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-14, "bfloat16": 2.0**-11}
 SPELLED_OUT = (enum.Enum, bytes, range, slice, np.dtype, type(...))
+MOMENTS = (datetime.date, datetime.timedelta)
 
 
 class Unopened:
@@ -70,7 +72,7 @@ class Opener:
             return name
         if isinstance(value, SPELLED_OUT):
             return repr(value)
-        if isinstance(value, (str, os.PathLike)):
+        if isinstance(value, (str, os.PathLike, *MOMENTS)):
             return self.framework.neutral(str(value))
         if isinstance(value, (np.ndarray, np.generic)) and value.dtype.kind in "biufc":
             return value if isinstance(value, np.ndarray) else value.item()
