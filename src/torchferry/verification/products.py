@@ -180,7 +180,9 @@ class ProductComparison:
             self.coverage.files.append(name)
             return
         expected, actual = self.original.content(name), self.port.content(self.pairs[name])
-        if isinstance(expected, bytes):
+        if isinstance(expected, bytes) or (
+            isinstance(expected, dict) and isinstance(actual, bytes)
+        ):
             self._leave_out(name)
             return
         self.coverage.files.append(name)

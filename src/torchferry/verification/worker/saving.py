@@ -7,13 +7,15 @@ import gc
 import io
 import os
 import pickle
+import pickletools
 import sys
+import zipfile
 from typing import Any, Callable
 
 import numpy as np
 
 from ...workers.wire import Message
-from .frameworks import wrap
+from .frameworks import Port, wrap
 from .session import Session
 from .values import Opener, for_wire
 
@@ -64,7 +66,21 @@ class Saving:
         return dict(loaded)
 
     def _load_checkpoint(self, path: str) -> Any:
-        return self.framework.api.load(path, map_location="cpu", weights_only=False)
+        """The runtime loads only the classes that it is told to trust. The script made these."""
+        api = self.framework.api
+        if isinstance(self.framework, Port) and zipfile.is_zipfile(path):
+            api.serialization.add_safe_globals(self._library_classes(path))
+        return api.load(path, map_location="cpu", weights_only=False)
+
+    def _library_classes(self, path: str) -> list[type]:
+        with zipfile.ZipFile(path) as archive:
+            [name] = [name for name in archive.namelist() if name.endswith("/data.pkl")]
+            steps = pickletools.genops(archive.read(name))
+        named = [str(argument).split() for step, argument, _ in steps if step.name == "GLOBAL"]
+        found = [getattr(sys.modules.get(module), name, None) for module, name in named]
+        classes = [each for each in found if isinstance(each, type)]
+        own = (self.project.defines, self.framework.defines)
+        return [each for each in classes if not any(defines(each) for defines in own)]
 
     def _load_pickle(self, path: str) -> Any:
         with open(path, "rb") as file:
