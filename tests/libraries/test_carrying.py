@@ -186,6 +186,7 @@ def test_what_is_written(bench):
         ("import nets", {"leave": ["nets"]}, (1, "torch-library", "error"), "`leave`"),
         ("import timm", {}, (1, "torch-library", "error"), "pip install timm"),
         ("import ema_pytorch", {}, (1, "torch-library", "error"), "pip install ema_pytorch"),
+        ("import triton", {}, (1, "torch-library", "error"), "custom operator"),
         ("import cv2", {}, (1, "library-not-installed", "warning"), "pip install opencv-python"),
     ],
 )

@@ -57,7 +57,7 @@ class Selection:
         self.carried: dict[str, Library] = {}
         # Top-level modules of the carried libraries.
         self.modules: dict[str, Library] = {}
-        # Top-level modules that need PyTorch and are not carried, each with the reason.
+        # Top-level modules that need PyTorch and are not carried, each with its next step.
         self.refused: dict[str, str] = {}
         # What the project imports and is not installed.
         self.missing: set[str] = set()
@@ -103,7 +103,7 @@ class Selection:
         if self._is_left(library):
             self._refuse(library, "It is named in `leave`; take it out of there to carry it.")
         elif choice is False and library.name not in self.carried:
-            self._refuse(library, "It loads code that is compiled against PyTorch; do without it.")
+            self._refuse(library, "")
         elif (binary := self._binary_behind(library, dotted)) is not None:
             self._refuse(library, f"Its {binary} is compiled against PyTorch; replace the library.")
         else:

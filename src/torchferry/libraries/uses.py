@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from torchferry.libraries.environment import canonical
 from torchferry.libraries.gaps import why_it_fails
 from torchferry.libraries.recipes import recipe_for
 from torchferry.libraries.selection import TENSORBOARD, TENSORBOARD_LIBRARY, Selection
@@ -39,7 +40,9 @@ class WithinProject(Libraries):
 
     def next_step(self, library: str) -> str | None:
         root = library.partition(".")[0]
-        if root not in self.selection.missing or root.endswith(("_cuda", "_ext", "_kernel")):
+        is_compiled = root.endswith(("_cuda", "_ext", "_kernel"))
+        can_be_carried = not is_compiled and recipe_for(canonical(root)).carry is not False
+        if root not in self.selection.missing or not can_be_carried:
             return self.selection.refused.get(root)
         return f"It is carried into the port once it is installed: {_install(root)}."
 

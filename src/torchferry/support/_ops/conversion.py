@@ -108,7 +108,13 @@ _FLOAT_LIMITS = {
 
 class finfo:
     def __init__(self, type: Any = None) -> None:
-        self.dtype, kind, self.bits = dtypes.traits(dtypes.real_of(dtypes.or_default(type)))
+        # Libraries read these limits at import, also where the target lacks the dtype.
+        lacking = getattr(type, "_api", "")[len("torch.") :]
+        self.dtype, kind, self.bits = (
+            dtypes.Traits(lacking, dtypes.FLOATING, 8)
+            if lacking.startswith("float8") and lacking in _FLOAT_LIMITS
+            else dtypes.traits(dtypes.real_of(dtypes.or_default(type)))
+        )
         if kind != dtypes.FLOATING:
             raise TypeError("finfo() requires a floating point type. Use iinfo for integers.")
         if self.dtype in _FLOAT_LIMITS:
