@@ -28,7 +28,7 @@ def way_in(file):
     text = file.read_text()
     if "locate.py" not in text:
         return "plain"
-    return "as a script" if "if not __package__:" in text else "locator"
+    return "as a script" if "if not __package__" in text else "locator"
 
 
 def test_only_files_that_may_not_find_the_runtime_get_a_locator(convert, out):
@@ -163,3 +163,9 @@ def test_only_the_targets_own_names_count_as_native(convert):
     code = "def f(x: torch.Tensor):\n    return x.view(-1), torch.int64, torch.cat(x)\n"
     total = convert({"a.py": PLAIN + code}).total
     assert (total.native, total.direct, total.support) == (1, 3, 1)
+
+
+def test_a_file_that_borrows_torch_gets_its_own_import_of_torch_npu(convert, out):
+    user = "from common import torch\ntorch.cuda.is_available()\n"
+    assert convert({"common.py": PLAIN, "user.py": user}, to="npu").ok
+    assert (out / "user.py").read_text().startswith("import torch_npu\n")

@@ -16,7 +16,8 @@ AUDIT = """
     shadowed, imported = [], 0
     for file in sorted(root.rglob("*.py")):
         parts = file.relative_to(root.parent).with_suffix("").parts
-        if parts[-1] == "locate" or "_targets" in parts:
+        # These need another target, or a library that this port does not carry.
+        if {"_targets", "tensorboard", "recipes"}.intersection(parts):
             continue
         name = ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
         namespace = importlib.import_module(name)

@@ -6,6 +6,9 @@ from typing import NamedTuple
 from torchferry.scan.module import Module
 
 SUPPORT_NAME = "ferry"
+# `__package__` alone cannot tell: before Python 3.10, it is not yet set in a module from a zip.
+_IS_A_PACKAGE = '__name__ not in ("__main__", "__init__")'
+_IS_OUTSIDE_PACKAGES = 'not __package__ and "." not in __name__'
 
 
 class Access(NamedTuple):
@@ -52,9 +55,9 @@ def header(module: Module, statements: list[str], access: Access = _PLAIN) -> tu
 def _locator(module: Module, access: Access) -> list[str]:
     path = access.locator
     if access.opens_port and access.is_conditional:
-        return ["if __package__:", f"    from . import {access.module}  # noqa: F401", ""]
+        return [f"if {_IS_A_PACKAGE}:", f"    from . import {access.module}  # noqa: F401", ""]
     if access.opens_port:
-        return [f'__package__ and __import__(__package__ + ".{access.module}")']
+        return [f'{_IS_A_PACKAGE} and __import__(__name__ + ".{access.module}")']
     if not path:
         return []
     bound = module.scopes.top.bindings
@@ -69,7 +72,7 @@ def _locator(module: Module, access: Access) -> list[str]:
     if not access.is_conditional:
         return [f"import os, runpy; {call}" if is_free else call]
     imports = ["    import os", "    import runpy", ""] if is_free else []
-    return ["if not __package__:", *imports, f"    {call}", ""]
+    return [f"if {_IS_OUTSIDE_PACKAGES}:", *imports, f"    {call}", ""]
 
 
 def _stays_first(statement: ast.stmt, index: int, module: Module) -> bool:

@@ -20,7 +20,8 @@ def _target_name() -> str:
     raise ImportError(f"import one of {', '.join(present)} before this package")
 
 
-TARGET_PACKAGE = f"{__package__}._targets.{_target_name()}"
+# Before Python 3.10, `__package__` is not yet set in a module from a zip.
+TARGET_PACKAGE = f"{__name__.rpartition('.')[0]}._targets.{_target_name()}"
 _target = importlib.import_module(TARGET_PACKAGE)
 globals().update({name: value for name, value in vars(_target).items() if name[0] != "_"})
 Tensor = DType = Shape = Scalar = Any

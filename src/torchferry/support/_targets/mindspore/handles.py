@@ -8,7 +8,11 @@ import numpy as np
 from . import private
 from .tensors import _NUMPY_DTYPES, from_numpy
 
-NATIVE_CALLERS = ("mindspore.", "torchferry.mindspore.", __package__ + ".fallbacks.")
+NATIVE_CALLERS = (
+    "mindspore.",
+    "torchferry.mindspore.",
+    __name__.rpartition(".")[0] + ".fallbacks.",
+)
 TENSOR_STATE = frozenset({"_alias", "_gradient", "_has_hooks"})
 
 
