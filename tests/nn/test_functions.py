@@ -29,6 +29,8 @@ ACTIVATIONS = [
 CASES = {
     **{f"{name} at its kinks": f"grads(F.{name}, {KINKS})" for name in ACTIVATIONS},
     **{f"{name} keeps NaN": f"F.{name}(torch.full((19,), math.nan))" for name in ACTIVATIONS},
+    "softmax over a vocabulary": "(torch.arange(1e5).sin() * 3).view(2, -1)"
+    ".index_fill(1, torch.tensor(5), 19).log_softmax(1)[:, 5]",
     "gelu by tanh": "grads(lambda x: F.gelu(x, approximate='tanh'), rand(9))",
     "elu with a negative alpha": "grads(lambda x: F.elu(x, -2.0), rand(9))",
     "leaky_relu with a steep slope": "grads(lambda x: F.leaky_relu(x, 3.0), rand(9))",

@@ -21,7 +21,7 @@ def rewrite_module_names(port: Port) -> None:
                 if found:
                     name = f"{port.support(text)}.__name__"
                     port.plan.replace(text, f"{name} + {quote}{found[1]}{quote}")
-                    port.plan.count(text.value.rstrip("."), "support")
+                    port.plan.count(found[0].rstrip("."), "support")
 
 
 def _compared_with(port: Port, node: ast.Attribute) -> Iterator[ast.Constant]:

@@ -25,6 +25,9 @@ class Format(NamedTuple):
 def _save_for_paddle(nn: Any, model: Any, run: Forward, specs: Specs, path: str) -> None:
     import paddle
 
+    for name, buffer in model.named_buffers():
+        if not isinstance(buffer, paddle.Tensor):
+            raise TypeError(f"Paddle cannot save the sparse buffer {name}. Register it as dense.")
     untranslated = paddle.jit.not_to_static(run)
 
     class Exported(nn.Module):

@@ -7,6 +7,7 @@ from .._core import dtypes
 from .._core.kernels import kernel
 from .._core.operations import operation
 from .._core.promotion import cast, computed_in_float32
+from .reductions import _without_drift
 from .scans import _along
 from .shorthand import require_inexact
 
@@ -15,18 +16,23 @@ def _below_peak(x: B.Tensor, axis: int) -> B.Tensor:
     return x - B.reduce_max(B.detach(x), [axis], True) if B.shape(x)[axis] else x
 
 
+def _total(weights: B.Tensor, axis: int) -> B.Tensor:
+    """Over a language model's vocabulary, a float32 total would lose the many small terms."""
+    return _without_drift(weights, [axis], True, B.reduce_sum)
+
+
 @kernel
 @computed_in_float32
 def _softmax(x: B.Tensor, axis: int) -> B.Tensor:
     weights = B.exp(_below_peak(x, axis))
-    return weights / B.reduce_sum(weights, [axis], True)
+    return weights / _total(weights, axis)
 
 
 @kernel
 @computed_in_float32
 def _log_softmax(x: B.Tensor, axis: int) -> B.Tensor:
     shifted = _below_peak(x, axis)
-    return shifted - B.log(B.reduce_sum(B.exp(shifted), [axis], True))
+    return shifted - B.log(_total(B.exp(shifted), axis))
 
 
 def _normalised(function: Any, x: B.Tensor, dim: int, dtype: Optional[B.DType]) -> B.Tensor:

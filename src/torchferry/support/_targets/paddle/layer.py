@@ -54,11 +54,8 @@ class ModuleBase(paddle.nn.Layer):
                 for index, item in enumerate(
                     value if isinstance(value, (list, tuple)) else [value]
                 ):
-                    if isinstance(item, paddle.Tensor) or hasattr(type(item), "with_entries"):
+                    if isinstance(item, paddle.Tensor):
                         state[f"{path}.{name}.{index}"] = item
-        for name in [name for name, item in state.items() if not isinstance(item, paddle.Tensor)]:
-            sparse = state.pop(name)
-            state.update({f"{name}.indices": sparse._positions, f"{name}.values": sparse._entries})
         return state
 
     def _traced(self, tensor: Any) -> Any:
