@@ -24,4 +24,4 @@ def _target_name() -> str:
 TARGET_PACKAGE = f"{__name__.rpartition('.')[0]}._targets.{_target_name()}"
 _target = importlib.import_module(TARGET_PACKAGE)
 globals().update({name: value for name, value in vars(_target).items() if name[0] != "_"})
-Tensor = DType = Shape = Scalar = Any
+Tensor = Device = DType = Shape = Scalar = Any

@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-class Tensor(Protocol):
+class _Common(Protocol):
     """What common code may use of a tensor. Methods and `shape` differ from target to target."""
 
     _alias: Any  # See `_core/aliases.py`.
@@ -58,10 +58,18 @@ class Tensor(Protocol):
     def __setattr__(self, name: str, value: Any) -> None: ...
     def __iter__(self) -> Iterator[Tensor]: ...
 
+# Only torchferry's own check sets this. A port that calls the installed runtime may use any method.
+CHECKING_RUNTIME: bool
+if not CHECKING_RUNTIME:
+    Tensor: TypeAlias = Any
+else:
+    Tensor: TypeAlias = _Common
 Operand: TypeAlias = Tensor | complex
 DType: TypeAlias = Any
 Shape: TypeAlias = Sequence[int]
 Scalar: TypeAlias = Any
+# Where to make a tensor: beside another, at what `device_of` gives, or with None on the host.
+Device: TypeAlias = Tensor | tuple[str, int | None] | None
 
 TARGET_PACKAGE: str
 NAME: str  # As messages show it.
@@ -87,14 +95,14 @@ def as_size(value: Any) -> int:
     """An int from an integer of any kind. While tracing, a symbolic size."""
 
 # To and from the host
-def from_numpy(array: np.ndarray, share: bool = False) -> Tensor:
+def from_numpy(array: np.ndarray, share: bool = False, device: Device = None) -> Tensor:
     """With `share`, keeps the array's memory where the target can."""
 
 def to_numpy(x: Tensor, share: bool = False) -> np.ndarray:
     """Dtypes that NumPy lacks come as float32."""
 
-def full(shape: Shape, value: Scalar, dtype: DType) -> Tensor: ...
-def arange(count: int) -> Tensor:
+def full(shape: Shape, value: Scalar, dtype: DType, device: Device = None) -> Tensor: ...
+def arange(count: int, device: Device = None) -> Tensor:
     """0 to count - 1, as int64."""
 
 def reserve(shape: Shape, dtype: DType) -> Tensor:
@@ -111,7 +119,10 @@ def clone(x: Tensor) -> Tensor: ...
 # Devices: "cuda" stands for the target's accelerator, whatever it is
 def accelerator_count() -> int: ...
 def device_of(x: Tensor) -> tuple[str, int | None]: ...
-def to_device(x: Tensor, kind: str, index: int | None) -> Tensor: ...
+def to_device(x: Tensor, kind: str, index: int | None) -> Tensor:
+    """The gradient follows it back."""
+
+def current_accelerator() -> int: ...
 def select_accelerator(index: int) -> None: ...
 def synchronize() -> None: ...
 def set_thread_count(count: int) -> None: ...
@@ -122,8 +133,8 @@ def random_state() -> Any:
     """Plain data, since checkpoints hold it."""
 
 def set_random_state(state: Any) -> None: ...
-def uniform(shape: Shape, dtype: DType) -> Tensor: ...
-def normal(shape: Shape, dtype: DType) -> Tensor: ...
+def uniform(shape: Shape, dtype: DType, device: Device = None) -> Tensor: ...
+def normal(shape: Shape, dtype: DType, device: Device = None) -> Tensor: ...
 
 # Element by element, with broadcasting
 def add(x: Tensor, y: Tensor) -> Tensor: ...

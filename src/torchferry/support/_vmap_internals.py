@@ -45,7 +45,7 @@ def _entries(leaf: Any, dim: Optional[int], count: int) -> Any:
         return [leaf] * max(count, 1)
     if count:
         return unbind(leaf, dim)
-    return [B.full(resized(B.shape(leaf), axis_of(dim, B.ndim(leaf))), 0, B.dtype(leaf))]
+    return [B.full(resized(B.shape(leaf), axis_of(dim, B.ndim(leaf))), 0, B.dtype(leaf), leaf)]
 
 
 def _joined(parts: Any, dim: Optional[int], count: int) -> Any:

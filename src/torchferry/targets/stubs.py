@@ -19,10 +19,10 @@ class _Tensor(Any):
 def backend_stub() -> bytes:
     """`_backend.pyi`, whose own `Tensor` has only what the runtime's common code may use."""
     text = (SUPPORT / "_backend.pyi").read_text(encoding="utf-8")
-    (protocol,) = (node for node in ast.parse(text).body if isinstance(node, ast.ClassDef))
+    nodes = [node for node in ast.parse(text).body if isinstance(node, ast.ClassDef | ast.If)]
     lines = text.splitlines(keepends=True)
     methods = [_signature(name, record) for name, record in sorted(records.methods().items())]
-    lines[protocol.lineno - 1 : protocol.end_lineno] = [_HEAD, *methods]
+    lines[nodes[0].lineno - 1 : nodes[-1].end_lineno] = [_HEAD, *methods]
     return "".join(lines).encode()
 
 

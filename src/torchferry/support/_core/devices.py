@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from typing import Any, Dict, List, Optional, Sequence
+from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 from .. import _backend as B
 from . import meta
@@ -79,6 +79,14 @@ def default_device() -> device:
     return device_of(place(B.full((), 0, B.DTYPES["float32"]), _chosen.default))
 
 
+def located(where: Any) -> Optional[Tuple[str, Optional[int]]]:
+    """One of PyTorch's spellings of a device, as the primitives take it. "cuda" is the current."""
+    wanted = device("cpu" if where is None else where)
+    if wanted.type in ("cpu", "meta") or not B.accelerator_count():
+        return None
+    return "cuda", B.current_accelerator() if wanted.index is None else wanted.index
+
+
 def is_meta(where: Any) -> bool:
     return where is not None and device(where).type == "meta"
 
@@ -91,11 +99,8 @@ def place(x: B.Tensor, where: Any) -> B.Tensor:
     if wanted.type == "meta":
         return x if meta.is_meta(x) else meta.like(x)
     meta.refuse_copy_from(x)
-    kind = "cpu" if wanted.type == "cpu" else "cuda"
-    if kind == "cuda" and not B.accelerator_count():
+    if wanted.type != "cpu" and not B.accelerator_count():
         warnings.warn(f"{B.NAME} has no accelerator here, so '{wanted}' is the CPU", stacklevel=1)
         return x
-    now, index = B.device_of(x)
-    if now == kind and (kind == "cpu" or wanted.index in (None, index)):
-        return x
-    return B.to_device(x, kind, wanted.index)
+    destination = located(wanted) or ("cpu", None)
+    return x if B.device_of(x) == destination else B.to_device(x, *destination)

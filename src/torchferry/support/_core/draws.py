@@ -80,32 +80,44 @@ default_generator = _DefaultGenerator()
 Stream = Optional[Generator]
 
 
-def _draw(kind: str, shape: Sequence[int], dtype: B.DType, generator: Stream) -> B.Tensor:
+def _draw(
+    kind: str, shape: Sequence[int], dtype: B.DType, generator: Stream, device: B.Device = None
+) -> B.Tensor:
     if meta.is_inferring():  # Which leaves every stream where it was.
         return B.full(shape, 0.5, dtype)
     host = source if source is not None else generator
     if host is not None and host is not default_generator:
-        return cast(B.from_numpy(np.asarray(getattr(host, kind)(tuple(shape)))), dtype)
+        return cast(
+            B.from_numpy(np.asarray(getattr(host, kind)(tuple(shape))), device=device), dtype
+        )
     wide = dtype if dtype is dtypes.float64 else dtypes.float32
-    return cast(getattr(B, kind)(shape, wide), dtype)
+    return cast(getattr(B, kind)(shape, wide, device), dtype)
 
 
-def uniform(shape: Sequence[int], dtype: B.DType, generator: Stream = None) -> B.Tensor:
+def uniform(
+    shape: Sequence[int], dtype: B.DType, generator: Stream = None, device: B.Device = None
+) -> B.Tensor:
     """In [0, 1)."""
-    values = _draw("uniform", shape, dtype, generator)
+    values = _draw("uniform", shape, dtype, generator, device)
     # Rounding to a narrower dtype can reach 1.
-    return B.where(B.less(values, B.full((), 1, dtype)), values, B.full((), 0, dtype))
+    return B.where(
+        B.less(values, B.full((), 1, dtype, values)), values, B.full((), 0, dtype, values)
+    )
 
 
-def normal(shape: Sequence[int], dtype: B.DType, generator: Stream = None) -> B.Tensor:
-    return _draw("normal", shape, dtype, generator)
+def normal(
+    shape: Sequence[int], dtype: B.DType, generator: Stream = None, device: B.Device = None
+) -> B.Tensor:
+    return _draw("normal", shape, dtype, generator, device)
 
 
-def integers(low: int, high: int, shape: Sequence[int], generator: Stream = None) -> B.Tensor:
+def integers(
+    low: int, high: int, shape: Sequence[int], generator: Stream = None, device: B.Device = None
+) -> B.Tensor:
     """`low + floor(u * (high - low))`, as int64."""
-    unit = _draw("uniform", shape, dtypes.float64, generator)
-    steps = B.floor(B.multiply(unit, B.full((), float(high - low), dtypes.float64)))
-    return B.add(B.cast(steps, dtypes.int64), B.full((), low, dtypes.int64))
+    unit = _draw("uniform", shape, dtypes.float64, generator, device)
+    steps = B.floor(B.multiply(unit, B.full((), float(high - low), dtypes.float64, unit)))
+    return B.add(B.cast(steps, dtypes.int64), B.full((), low, dtypes.int64, unit))
 
 
 def permutation(count: int, generator: Stream = None) -> B.Tensor:
@@ -115,11 +127,15 @@ def permutation(count: int, generator: Stream = None) -> B.Tensor:
 
 
 def bernoulli(
-    probability: Any, shape: Sequence[int], dtype: B.DType, generator: Stream = None
+    probability: Any,
+    shape: Sequence[int],
+    dtype: B.DType,
+    generator: Stream = None,
+    device: B.Device = None,
 ) -> B.Tensor:
     """`u < probability`, compared in float32."""
-    unit = uniform(shape, dtypes.float32, generator)
-    return cast(B.less(unit, as_operand(probability, dtypes.float32)), dtype)
+    unit = uniform(shape, dtypes.float32, generator, device)
+    return cast(B.less(unit, as_operand(probability, dtypes.float32, unit)), dtype)
 
 
 def categorical(
@@ -130,21 +146,23 @@ def categorical(
     weights = cast(B.detach(weights), dtypes.float64)
     if not replacement:
         # The order in which exponential clocks with these rates ring.
-        unit = _draw("uniform", (rows, columns), dtypes.float64, generator)
-        waits = B.absolute(B.log(B.subtract(B.full((), 1, dtypes.float64), unit)))
+        unit = _draw("uniform", (rows, columns), dtypes.float64, generator, weights)
+        waits = B.absolute(B.log(B.subtract(B.full((), 1, dtypes.float64, weights), unit)))
         return B.take_range(B.argsort(B.divide(waits, weights), 1), 1, 0, count)
     totals = B.cumsum(weights, 1)
-    unit = _draw("uniform", (rows, count), dtypes.float64, generator)
+    unit = _draw("uniform", (rows, count), dtypes.float64, generator, weights)
     marks = B.multiply(unit, B.take_range(totals, 1, columns - 1, columns))
     # A binary search for the number of totals at or below each mark.
     flat = B.reshape(totals, (rows * columns,))
-    starts = B.reshape(B.multiply(B.arange(rows), B.full((), columns, dtypes.int64)), (rows, 1))
-    last = B.full((), columns - 1, dtypes.int64)
-    found = B.full((rows, count), 0, dtypes.int64)
+    starts = B.reshape(
+        B.multiply(B.arange(rows, weights), B.full((), columns, dtypes.int64, weights)), (rows, 1)
+    )
+    last = B.full((), columns - 1, dtypes.int64, weights)
+    found = B.full((rows, count), 0, dtypes.int64, weights)
     for power in reversed(range(columns.bit_length())):
-        further = B.add(found, B.full((), 1 << power, dtypes.int64))
+        further = B.add(found, B.full((), 1 << power, dtypes.int64, weights))
         further = B.where(B.less(further, last), further, last)
-        probe = B.add(starts, B.subtract(further, B.full((), 1, dtypes.int64)))
+        probe = B.add(starts, B.subtract(further, B.full((), 1, dtypes.int64, weights)))
         probe = B.where(B.less(probe, starts), starts, probe)
         below = B.reshape(B.take(flat, 0, B.reshape(probe, (rows * count,))), (rows, count))
         found = B.where(B.less_equal(below, marks), further, found)

@@ -50,12 +50,14 @@ def reshaped(shape: Sequence[int], strides: Strides, wanted: Sequence[int]) -> O
     return tuple(reversed(result))
 
 
-def positions(shape: Sequence[int], strides: Strides, offset: int) -> B.Tensor:
+def positions(
+    shape: Sequence[int], strides: Strides, offset: int, device: B.Device = None
+) -> B.Tensor:
     """Where each element lies in its storage, as a flat index."""
-    index = B.full((1,), offset, dtypes.int64)
+    index = B.full((1,), offset, dtypes.int64, device)
     count = 1
     for size, stride in zip(shape, strides):
-        steps = B.multiply(B.arange(size), B.full((), stride, dtypes.int64))
+        steps = B.multiply(B.arange(size, device), B.full((), stride, dtypes.int64, device))
         index = B.reshape(B.add(B.reshape(index, (count, 1)), steps), (count * size,))
         count = count * size
     return index

@@ -106,7 +106,7 @@ def _write_out(out: Any, result: Any) -> Any:
         filled = [_write_out(slot, part) for slot, part in zip(out, result)]
         return type(result)(*filled) if hasattr(result, "_fields") else tuple(filled)
     if B.shape(out) != B.shape(result):
-        views.replace_data(out, B.full(B.shape(result), 0, B.dtype(out)))
+        views.replace_data(out, B.full(B.shape(result), 0, B.dtype(out), out))
     return views.write_result(out, result)
 
 

@@ -61,17 +61,26 @@ def result_type(*operands: Any) -> B.DType:
     return _prefer(ranks[0], _prefer(ranks[1], ranks[2]))
 
 
-def as_operand(value: Any, dtype: B.DType) -> B.Tensor:
+def first_tensor(*operands: Any) -> B.Device:
+    """Where the numbers among these operands are to be put."""
+    for operand in operands:
+        if isinstance(operand, B.TENSOR_TYPES):
+            return operand
+    return None
+
+
+def as_operand(value: Any, dtype: B.DType, device: B.Device = None) -> B.Tensor:
     """A tensor or a number, as a tensor of `dtype`."""
     if isinstance(value, B.TENSOR_TYPES):
         return cast(value, dtype)
-    return B.full((), value.item() if isinstance(value, np.generic) else value, dtype)
+    return B.full((), value.item() if isinstance(value, np.generic) else value, dtype, device)
 
 
 def promote(*operands: Any) -> List[B.Tensor]:
     """Tensors and numbers, as tensors of their common dtype."""
     dtype = result_type(*operands)
-    return [as_operand(operand, dtype) for operand in operands]
+    beside = first_tensor(*operands)
+    return [as_operand(operand, dtype, beside) for operand in operands]
 
 
 def promote_to_floating(*operands: Any) -> List[B.Tensor]:
@@ -79,7 +88,8 @@ def promote_to_floating(*operands: Any) -> List[B.Tensor]:
     dtype = result_type(*operands)
     if traits(dtype).kind <= INTEGER:
         dtype = dtypes.default()
-    return [as_operand(operand, dtype) for operand in operands]
+    beside = first_tensor(*operands)
+    return [as_operand(operand, dtype, beside) for operand in operands]
 
 
 def floating(x: B.Tensor) -> B.Tensor:

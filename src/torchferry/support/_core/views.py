@@ -80,7 +80,7 @@ def _positions(x: B.Tensor) -> B.Tensor:
         return memory.index_beside(region_of(x).positions(), x)
     if any(type(step) is not int and size != 1 for size, step in zip(B.shape(x), x._alias.strides)):
         refuse("a write through a view", "only its first axis can be dynamic. Use torch.cat.")
-    return layouts.positions(B.shape(x), x._alias.strides, x._alias.offset)
+    return layouts.positions(B.shape(x), x._alias.strides, x._alias.offset, device=x)
 
 
 def _put(flat: B.Tensor, place: B.Tensor, value: B.Tensor) -> B.Tensor:
@@ -100,7 +100,7 @@ def flat_storage(x: B.Tensor) -> B.Tensor:
     base = base_of(x)
     if fills_storage(base):
         return B.reshape(base, (size,))
-    return _put(B.full((size,), 0, B.dtype(x)), base, base)
+    return _put(B.full((size,), 0, B.dtype(x), x), base, base)
 
 
 def _check_writable(x: B.Tensor) -> None:
@@ -201,7 +201,7 @@ def _overwritten(base: B.Tensor, part: Part, value: B.Tensor, owned: bool) -> B.
 def _replacement(x: B.Tensor, value: B.Tensor, owned: bool) -> B.Tensor:
     if B.requires_grad(x) and not B.requires_grad(value):
         # As in PyTorch, `x` stays in the graph, and passes back zeros.
-        return B.where(B.full((), True, dtypes.bool_), value, x)
+        return B.where(B.full((), True, dtypes.bool_, x), value, x)
     return value if owned else B.clone(value)
 
 

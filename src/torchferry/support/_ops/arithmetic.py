@@ -10,6 +10,7 @@ from .._core.operations import operation
 from .._core.promotion import (
     as_operand,
     cast,
+    first_tensor,
     is_narrow_float,
     promote,
     promote_to_floating,
@@ -22,7 +23,7 @@ def _scaled(primitive: Callable[..., Any], x: Any, y: Any, alpha: Any) -> B.Tens
         return primitive(*promote(x, y))
     dtype = result_type(x, y)
     wide = dtypes.float32 if is_narrow_float(dtype) else dtype
-    x, y, alpha = (as_operand(value, wide) for value in (x, y, alpha))
+    x, y, alpha = (as_operand(value, wide, first_tensor(x, y)) for value in (x, y, alpha))
     return cast(primitive(x, B.multiply(y, alpha)), dtype)
 
 
@@ -53,7 +54,8 @@ def rsub(input: Any, other: Any, *, alpha: Any = 1) -> B.Tensor:
 def _unrounded(primitive: Callable[..., Any], x: Any, y: Any, dtype: B.DType) -> B.Tensor:
     """A number beside a half-precision tensor keeps its precision, and may be out of its range."""
     wide = dtypes.float32 if is_narrow_float(dtype) else dtype
-    return cast(primitive(as_operand(x, wide), as_operand(y, wide)), dtype)
+    beside = first_tensor(x, y)
+    return cast(primitive(as_operand(x, wide, beside), as_operand(y, wide, beside)), dtype)
 
 
 @operation(method=True, in_place=True)
@@ -72,11 +74,11 @@ def true_divide(input: Any, other: Any) -> B.Tensor:
 
 
 def _zero(x: B.Tensor) -> B.Tensor:
-    return B.full((), 0, B.dtype(x))
+    return B.full((), 0, B.dtype(x), x)
 
 
 def _truncated(x: B.Tensor) -> B.Tensor:
-    negated = B.multiply(B.floor(B.absolute(x)), B.full((), -1, B.dtype(x)))
+    negated = B.multiply(B.floor(B.absolute(x)), B.full((), -1, B.dtype(x), x))
     return B.where(B.less(x, _zero(x)), negated, B.floor(x))
 
 
@@ -123,7 +125,7 @@ def floor_divide(input: Any, other: Any) -> B.Tensor:
         return _whole_quotient(x, y)
     # From the remainder, since the quotient may have been rounded up to a whole number.
     rest = _truncated_remainder(x, y)
-    nearest = B.floor(B.add(B.divide(B.subtract(x, rest), y), B.full((), 0.5, B.dtype(x))))
+    nearest = B.floor(B.add(B.divide(B.subtract(x, rest), y), B.full((), 0.5, B.dtype(x), x)))
     whole = B.subtract(nearest, B.cast(_signs_differ(rest, y), B.dtype(x)))
     return B.where(B.equal(y, _zero(y)), B.floor(B.divide(x, y)), whole)
 
@@ -157,7 +159,7 @@ def _power_of_number(x: B.Tensor, exponent: Any) -> B.Tensor:
 
 def _whole_power(x: B.Tensor, exponent: B.Tensor) -> B.Tensor:
     """By squaring: a target's kernel may pass through floating point."""
-    one, two = B.full((), 1, B.dtype(x)), B.full((), 2, B.dtype(x))
+    one, two = B.full((), 1, B.dtype(x), x), B.full((), 2, B.dtype(x), x)
     left, square, result = B.absolute(exponent), x, one
     for _ in range(max(1, int(B.to_numpy(left).max(initial=0)).bit_length())):
         half = B.floor_divide(left, two)
@@ -172,9 +174,13 @@ def pow(input: Any, exponent: Any) -> B.Tensor:
     dtype = result_type(input, exponent)
     kind = dtypes.traits(dtype).kind
     if kind == dtypes.FLOATING and not is_tensor(exponent):
-        x = as_operand(input, dtype)
+        x = as_operand(input, dtype, first_tensor(input, exponent))
         if exponent == 0:
-            return B.where(B.full((), True, dtypes.bool_), B.full((), 1, dtype), x)
+            return B.where(
+                B.full((), True, dtypes.bool_, first_tensor(input, exponent)),
+                B.full((), 1, dtype, first_tensor(input, exponent)),
+                x,
+            )
         return B.clone(x) if exponent == 1 else _power_of_number(x, float(exponent))
     if kind > dtypes.INTEGER:
         x, y = promote_to_floating(input, exponent)
@@ -186,7 +192,10 @@ def pow(input: Any, exponent: Any) -> B.Tensor:
         return B.power(B.where(flat, B.detach(x), x) if B.requires_grad(x) else x, y)
     if not is_tensor(exponent) and exponent < 0:
         raise RuntimeError("Integers to negative integer powers are not allowed.")
-    whole = [as_operand(value, dtypes.int64) for value in (input, exponent)]
+    whole = [
+        as_operand(value, dtypes.int64, first_tensor(input, exponent))
+        for value in (input, exponent)
+    ]
     return cast(_whole_power(*whole), dtype)
 
 
@@ -194,7 +203,7 @@ def pow(input: Any, exponent: Any) -> B.Tensor:
 def neg(input: B.Tensor) -> B.Tensor:
     if B.dtype(input) is dtypes.bool_:
         raise RuntimeError("Negation of a bool tensor is not supported. Use `~` instead.")
-    return B.multiply(input, cast(B.full((), -1, dtypes.int32), B.dtype(input)))
+    return B.multiply(input, cast(B.full((), -1, dtypes.int32, input), B.dtype(input)))
 
 
 negative = neg

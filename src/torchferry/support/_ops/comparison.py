@@ -81,7 +81,7 @@ def _shift(x: B.Tensor, count: B.Tensor, left: bool) -> B.Tensor:
     x, count = cast(x, dtypes.int64), cast(count, dtypes.int64)
 
     def constant(value: int) -> B.Tensor:
-        return B.full((), value, dtypes.int64)
+        return B.full((), value, dtypes.int64, x)
 
     bits = constant(dtypes.traits(dtype).bits)
     in_range = B.bitwise_and(B.less_equal(constant(0), count), B.less(count, bits))
@@ -144,4 +144,4 @@ def where(condition: B.Tensor, input: Any = None, other: Any = None) -> Any:
 def masked_fill(input: B.Tensor, mask: B.Tensor, value: Any) -> B.Tensor:
     if is_tensor(value) and B.ndim(value):
         raise RuntimeError("masked_fill only supports a 0-dimensional value tensor")
-    return B.where(_mask(mask), as_operand(value, B.dtype(input)), input)
+    return B.where(_mask(mask), as_operand(value, B.dtype(input), input), input)

@@ -99,7 +99,9 @@ def sgn(input: B.Tensor) -> B.Tensor:
 @operation(method=True)
 def isreal(input: B.Tensor) -> B.Tensor:
     return (
-        imag(input) == 0 if is_complex_valued(input) else B.full(B.shape(input), True, dtypes.bool_)
+        imag(input) == 0
+        if is_complex_valued(input)
+        else B.full(B.shape(input), True, dtypes.bool_, input)
     )
 
 

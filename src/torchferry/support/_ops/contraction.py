@@ -63,7 +63,7 @@ def _without_repeats(term: _Term) -> _Term:
             if size != B.shape(term.tensor)[second]:
                 raise RuntimeError(f"einsum: the repeated subscript {label} has unequal sizes")
             pairs = merged_last(term.tensor, [first, second])
-            line = B.take(pairs, B.ndim(pairs) - 1, B.arange(size) * (size + 1))
+            line = B.take(pairs, B.ndim(pairs) - 1, B.arange(size, pairs) * (size + 1))
             rest = [each for axis, each in enumerate(term.labels) if axis not in (first, second)]
             return _without_repeats(_Term(line, [*rest, label]))
     return term

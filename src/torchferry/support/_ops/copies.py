@@ -13,7 +13,7 @@ from .shorthand import flat
 
 
 def _replacing(x: B.Tensor, src: B.Tensor, part: Callable[[B.Tensor], B.Tensor]) -> B.Tensor:
-    positions = part(B.reshape(B.arange(count_of(x)), B.shape(x)))
+    positions = part(B.reshape(B.arange(count_of(x), x), B.shape(x)))
     if B.shape(positions) != B.shape(src):
         raise RuntimeError(
             f"expected src of shape {list(B.shape(positions))}, not {list(B.shape(src))}"
@@ -62,7 +62,9 @@ def _copy_of(view: Callable[..., Any]) -> Any:
 
 @operation
 def fill(input: B.Tensor, value: Any) -> B.Tensor:
-    return B.where(B.full((), True, dtypes.bool_), as_operand(value, B.dtype(input)), input)
+    return B.where(
+        B.full((), True, dtypes.bool_, input), as_operand(value, B.dtype(input), input), input
+    )
 
 
 @operation(method=True)

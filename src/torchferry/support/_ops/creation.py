@@ -123,7 +123,9 @@ def full(size: Any, fill_value: Any, *, dtype: Any = None, **options: Any) -> B.
     dtype = scalar_dtype(fill_value) if dtype is None else dtypes.checked(dtype)
     if devices.is_meta(options.get("device")):
         return _finish(meta.empty(shape, dtype), **options)
-    return _finish(B.full(shape, fill_value, dtype), **options)
+    return _finish(
+        B.full(shape, fill_value, dtype, devices.located(options.get("device"))), **options
+    )
 
 
 @operation(factory=True)
@@ -175,9 +177,9 @@ def _steps(count: int, start: Any, step: Any, dtype: B.DType) -> B.Tensor:
         wide = dtypes.complex128 if isinstance(start + step, complex) else dtypes.float64
         values = B.cast(values, wide)
     if step != 1:
-        values = B.multiply(values, B.full((), step, B.dtype(values)))
+        values = B.multiply(values, B.full((), step, B.dtype(values), values))
     if start != 0:
-        values = B.add(values, B.full((), start, B.dtype(values)))
+        values = B.add(values, B.full((), start, B.dtype(values), values))
     return cast(values, dtype)
 
 

@@ -12,6 +12,7 @@ from .._core.promotion import (
     as_operand,
     cast,
     computed_in_float32,
+    first_tensor,
     floating,
     promote_to_floating,
     result_type,
@@ -57,7 +58,7 @@ def _log_in_base(x: B.Tensor, base: float) -> B.Tensor:
     if not is_floating(x):
         return result
     nearest = B.floor(B.detach(result) + 0.5)
-    is_power = B.power(as_operand(base, B.dtype(x)), nearest) == x
+    is_power = B.power(as_operand(base, B.dtype(x), x), nearest) == x
     return B.where(is_power & isfinite(nearest), with_gradient_of(nearest, result), result)
 
 
@@ -110,7 +111,9 @@ def frexp(input: B.Tensor) -> Any:
 def float_power(input: Any, exponent: Any) -> B.Tensor:
     is_complex = dtypes.traits(result_type(input, exponent)).kind == dtypes.COMPLEX
     dtype = dtypes.complex128 if is_complex else dtypes.float64
-    return as_operand(input, dtype) ** as_operand(exponent, dtype)
+    return as_operand(input, dtype, first_tensor(input, exponent)) ** as_operand(
+        exponent, dtype, first_tensor(input, exponent)
+    )
 
 
 @computed_in_float32

@@ -44,7 +44,7 @@ def _flat_positions(shape: Sequence[int], axis: int, index: B.Tensor) -> B.Tenso
     total = _in_range(index, shape[axis]) * strides[axis]
     for other, size in enumerate(B.shape(index)):
         if other != axis:
-            total = total + positions_along(size, other, len(shape)) * strides[other]
+            total = total + positions_along(size, other, len(shape), device=index) * strides[other]
     return flat(total)
 
 
@@ -130,7 +130,7 @@ def nonzero(input: B.Tensor, *, as_tuple: bool = False) -> Any:
     meta.require_values("nonzero")
     found = B.nonzero(flat(as_bool(B.detach(input))))
     if not B.ndim(input) and not as_tuple:
-        return B.full((B.shape(found)[0], 0), 0, dtypes.int64)
+        return B.full((B.shape(found)[0], 0), 0, dtypes.int64, input)
     columns = (found,) if B.ndim(input) <= 1 else unravel_index(found, B.shape(input))
     return columns if as_tuple else stacked(columns, 1)
 
@@ -142,5 +142,5 @@ def argwhere(input: B.Tensor) -> B.Tensor:
 
 @operation(method=True)
 def nonzero_static(input: B.Tensor, *, size: int, fill_value: int = -1) -> B.Tensor:
-    filler = B.full((size, B.ndim(input)), fill_value, dtypes.int64)
+    filler = B.full((size, B.ndim(input)), fill_value, dtypes.int64, input)
     return B.take_range(B.concat([nonzero(input), filler], 0), 0, 0, size)

@@ -80,7 +80,7 @@ def cov(
     require_rank("cov", input, 0, 1, 2)
     x = floating(input if B.ndim(input) == 2 else B.reshape(input, (1, count_of(input))))
     real = dtypes.real_of(B.dtype(x))
-    ones = B.full(B.shape(x)[1:], 1, real)
+    ones = B.full(B.shape(x)[1:], 1, real, input)
     for w in (fweights, aweights):
         if w is not None and (B.shape(flat(w)) != B.shape(ones) or holds_anywhere(w < 0)):
             raise RuntimeError("cov needs one weight for each observation, and none negative")
@@ -103,5 +103,5 @@ def corrcoef(input: B.Tensor) -> B.Tensor:
     if not B.ndim(covariance):
         return covariance / covariance
     size = B.shape(covariance)[0]
-    deviation = B.sqrt(B.take(flat(covariance), 0, B.arange(size) * (size + 1)))
+    deviation = B.sqrt(B.take(flat(covariance), 0, B.arange(size, input) * (size + 1)))
     return clamp(covariance / B.reshape(deviation, (size, 1)) / deviation, -1, 1)

@@ -101,7 +101,7 @@ def sigmoid(input: B.Tensor) -> B.Tensor:
 def _as_step(value: B.Tensor, *inputs: B.Tensor) -> B.Tensor:
     """A step function of `inputs` stays in the graph, and passes back zeros."""
     for x in filter(is_differentiated, inputs):
-        value = B.where(B.full((), True, dtypes.bool_), value, cast(x, B.dtype(value)))
+        value = B.where(B.full((), True, dtypes.bool_, value), value, cast(x, B.dtype(value)))
     return value
 
 
@@ -156,7 +156,7 @@ def _round_half_even(x: B.Tensor) -> B.Tensor:
 
 @computed_in_float32
 def _round_to(x: B.Tensor, decimals: int) -> B.Tensor:
-    scale = B.full((), 10.0 ** max(decimals, -decimals), B.dtype(x))
+    scale = B.full((), 10.0 ** max(decimals, -decimals), B.dtype(x), x)
     if decimals < 0:
         return _round_half_even(x / scale) * scale
     return _round_half_even(x * scale) / scale
@@ -266,7 +266,7 @@ def _bounded(x: B.Tensor, low: Any, high: Any) -> B.Tensor:
 
 @kernel
 def _clamp_to_numbers(x: B.Tensor, low: Any, high: Any) -> B.Tensor:
-    return _bounded(x, *[b if b is None else as_operand(b, B.dtype(x)) for b in (low, high)])
+    return _bounded(x, *[b if b is None else as_operand(b, B.dtype(x), x) for b in (low, high)])
 
 
 @operation(method=True, in_place=True)
@@ -278,8 +278,8 @@ def clamp(input: B.Tensor, min: Any = None, max: Any = None) -> B.Tensor:
     dtype = result_type(input, *bounds)
     if not (is_tensor(min) or is_tensor(max)):
         return _clamp_to_numbers(cast(input, dtype), min, max)
-    low, high = (None if bound is None else as_operand(bound, dtype) for bound in (min, max))
-    return _bounded(as_operand(input, dtype), low, high)
+    low, high = (None if bound is None else as_operand(bound, dtype, input) for bound in (min, max))
+    return _bounded(as_operand(input, dtype, input), low, high)
 
 
 @operation(method=True, in_place=True)
@@ -318,7 +318,7 @@ def lerp(input: B.Tensor, end: B.Tensor, weight: Any) -> B.Tensor:
 @computed_in_float32
 def _add_scaled(x: B.Tensor, a: B.Tensor, b: B.Tensor, value: Any, combine: Any) -> B.Tensor:
     unscaled = not is_tensor(value) and value == 1
-    return B.add(x, combine(a if unscaled else a * as_operand(value, B.dtype(a)), b))
+    return B.add(x, combine(a if unscaled else a * as_operand(value, B.dtype(a), a), b))
 
 
 def _fused_operands(input: B.Tensor, first: Any, second: Any, third: Any, value: Any) -> Any:

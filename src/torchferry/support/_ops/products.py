@@ -77,7 +77,7 @@ def outer(input: B.Tensor, vec2: B.Tensor) -> B.Tensor:
 
 
 def _scaled(x: B.Tensor, factor: Any) -> B.Tensor:
-    return x if not is_tensor(factor) and factor == 1 else x * as_operand(factor, B.dtype(x))
+    return x if not is_tensor(factor) and factor == 1 else x * as_operand(factor, B.dtype(x), x)
 
 
 def _blend(x: B.Tensor, term: B.Tensor, beta: Any, alpha: Any) -> B.Tensor:
@@ -88,7 +88,7 @@ def _blend(x: B.Tensor, term: B.Tensor, beta: Any, alpha: Any) -> B.Tensor:
     x, term = promote(x, term)
     if not is_tensor(beta) and beta == 0:
         # Even NaN in `x` is then ignored.
-        x = B.where(B.full((), False, dtypes.bool_), x, filled_like(x, 0))
+        x = B.where(B.full((), False, dtypes.bool_, x), x, filled_like(x, 0))
     return _scaled(term, alpha) + _scaled(x, beta)
 
 
@@ -181,7 +181,7 @@ def cross(input: B.Tensor, other: B.Tensor, dim: Optional[int] = None) -> B.Tens
         (3,)
     }:
         raise RuntimeError("cross needs inputs of one rank, whose chosen dimension has length 3")
-    once, twice = (B.arange(3) + 1) % 3, (B.arange(3) + 2) % 3
+    once, twice = (B.arange(3, input) + 1) % 3, (B.arange(3, input) + 2) % 3
     forward = B.take(input, axis, once) * B.take(other, axis, twice)
     return forward - B.take(input, axis, twice) * B.take(other, axis, once)
 

@@ -75,15 +75,15 @@ def roll(input: B.Tensor, shifts: Any, dims: Any = None) -> B.Tensor:
     return input
 
 
-def _diagonal_numbers(rows: int, columns: int) -> B.Tensor:
-    return B.arange(columns) - B.reshape(B.arange(rows), (rows, 1))
+def _diagonal_numbers(rows: int, columns: int, *, device: B.Device = None) -> B.Tensor:
+    return B.arange(columns, device) - B.reshape(B.arange(rows, device), (rows, 1))
 
 
 @kernel
 def _triangle(x: B.Tensor, diagonal: int, upper: bool) -> B.Tensor:
     if B.ndim(x) < 2:
         raise RuntimeError("a triangle needs an input with at least 2 dimensions")
-    numbers = _diagonal_numbers(*B.shape(x)[-2:])
+    numbers = _diagonal_numbers(*B.shape(x)[-2:], device=x)
     return choose(numbers >= diagonal if upper else numbers <= diagonal, x, 0)
 
 
@@ -118,7 +118,9 @@ def diag_embed(input: B.Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1)
     rows, columns = axes_of([dim1, dim2], rank)
     line = padded(input, rank - 2, max(offset, 0), max(-offset, 0))
     size = B.shape(line)[-1]
-    matrices = choose(_diagonal_numbers(size, size) == offset, insert_axis(line, -2), 0)
+    matrices = choose(
+        _diagonal_numbers(size, size, device=input) == offset, insert_axis(line, -2), 0
+    )
     order = list(range(rank - 2))
     for destination, source in sorted([(rows, rank - 2), (columns, rank - 1)]):
         order.insert(destination, source)
@@ -129,7 +131,7 @@ def _main_diagonal(x: B.Tensor, offset: int = 0) -> B.Tensor:
     """A copy of one diagonal of the last two axes."""
     *batch, rows, columns = B.shape(x)
     row, column = max(-offset, 0), max(offset, 0)
-    steps = B.arange(max(min(rows - row, columns - column), 0)) * (columns + 1)
+    steps = B.arange(max(min(rows - row, columns - column), 0), x) * (columns + 1)
     return B.take(
         B.reshape(x, (*batch, rows * columns)), len(batch), steps + (row * columns + column)
     )
@@ -170,8 +172,8 @@ def _repeated_positions(counts: B.Tensor) -> B.Tensor:
         raise RuntimeError("repeats can not be negative")
     counts = cast(counts, dtypes.int64)
     total = B.as_size(_sum(counts))
-    marks = B.full((total + 1,), 0, dtypes.int64)
-    marks = B.add_rows(marks, B.cumsum(counts, 0), B.full(B.shape(counts), 1, dtypes.int64))
+    marks = B.full((total + 1,), 0, dtypes.int64, counts)
+    marks = B.add_rows(marks, B.cumsum(counts, 0), B.full(B.shape(counts), 1, dtypes.int64, counts))
     return B.take_range(B.cumsum(marks, 0), 0, 0, total)
 
 
@@ -226,7 +228,7 @@ def cartesian_prod(*tensors: B.Tensor) -> B.Tensor:
 def combinations(input: B.Tensor, r: int = 2, with_replacement: bool = False) -> B.Tensor:
     require_rank("combinations", input, 1)
     if not r:
-        return B.full((0,), 0, B.dtype(input))
+        return B.full((0,), 0, B.dtype(input), input)
     pick = itertools.combinations_with_replacement if with_replacement else itertools.combinations
     table = np.array(list(pick(range(count_of(input)), r)), "int64").reshape(-1, r)
-    return B.reshape(B.take(input, 0, B.from_numpy(table.ravel())), table.shape)
+    return B.reshape(B.take(input, 0, B.from_numpy(table.ravel(), device=input)), table.shape)

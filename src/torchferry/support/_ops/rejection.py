@@ -33,7 +33,7 @@ def _parameter(api: str, x: B.Tensor, is_valid: B.Tensor) -> B.Tensor:
 
 def _unit(like: B.Tensor, generator: Stream) -> B.Tensor:
     """In (0, 1]."""
-    return 1 - draws.uniform(B.shape(like), _WIDE, generator)
+    return 1 - draws.uniform(B.shape(like), _WIDE, generator, device=like)
 
 
 def _gamma(shape: B.Tensor, generator: Stream) -> B.Tensor:
@@ -41,7 +41,7 @@ def _gamma(shape: B.Tensor, generator: Stream) -> B.Tensor:
     d = B.where(shape < 1, shape + 1, shape) - 1 / 3
     result = filled_like(d, -1)
     while holds_anywhere(result < 0):
-        noise = draws.normal(B.shape(d), _WIDE, generator)
+        noise = draws.normal(B.shape(d), _WIDE, generator, device=d)
         cube = (noise / B.sqrt(d * 9) + 1) ** 3
         accepted = B.log(_unit(d, generator)) < noise * noise / 2 + d * (1 - cube + B.log(cube))
         result = B.where((result < 0) & accepted, d * cube, result)

@@ -38,14 +38,16 @@ def set_rng_state(new_state: Any) -> None:
     draws.default_generator.set_state(new_state)
 
 
-def _drawn(draw: Any, shape: Any, dtype: Any, generator: Stream) -> B.Tensor:
+def _drawn(
+    draw: Any, shape: Any, dtype: Any, generator: Stream, device: B.Device = None
+) -> B.Tensor:
     dtype = dtypes.or_default(dtype)
     kind = dtypes.traits(dtype).kind
     if kind < dtypes.FLOATING:
         raise RuntimeError(f"this distribution has no {dtypes.traits(dtype).name} values")
     if kind == dtypes.FLOATING:
-        return draw(shape, dtype, generator)
-    pairs = draw((*shape, 2), dtypes.real_of(dtype), generator)
+        return draw(shape, dtype, generator, device)
+    pairs = draw((*shape, 2), dtypes.real_of(dtype), generator, device)
     return view_as_complex(pairs * math.sqrt(0.5) if draw is draws.normal else pairs)
 
 
@@ -56,7 +58,9 @@ def _factory(draw: Any) -> Any:
         shape = sizes_of(sizes if size is None else [size])
         if devices.is_meta(options.get("device")):
             return full(shape, 0, dtype=dtypes.or_default(dtype), **options)
-        return _finish(_drawn(draw, shape, dtype, generator), **options)
+        return _finish(
+            _drawn(draw, shape, dtype, generator, devices.located(options.get("device"))), **options
+        )
 
     return factory
 
@@ -80,11 +84,13 @@ def randn_like(input: B.Tensor, **options: Any) -> B.Tensor:
     return randn(**_like(input, options))
 
 
-def _integers(low: Any, high: Any, shape: Any, dtype: B.DType, generator: Stream) -> B.Tensor:
+def _integers(
+    low: Any, high: Any, shape: Any, dtype: B.DType, generator: Stream, device: B.Device = None
+) -> B.Tensor:
     low, high = int(_number(low)), int(_number(high))
     if low >= high:
         raise RuntimeError(f"random_ expects 'from' to be less than 'to', but got {low} and {high}")
-    return cast(draws.integers(low, high, shape, generator), dtypes.checked(dtype))
+    return cast(draws.integers(low, high, shape, generator, device), dtypes.checked(dtype))
 
 
 @operation(factory=True)
@@ -128,7 +134,8 @@ def normal(
         if not tensors:
             raise TypeError("normal needs a size when mean and std are both numbers")
         size, dtype = broadcast_shape(*map(B.shape, tensors)), result_type(*tensors)
-    noise = _drawn(draws.normal, sizes_of([size]), dtype, generator)
+    beside = tensors[0] if tensors else devices.located(options.get("device"))
+    noise = _drawn(draws.normal, sizes_of([size]), dtype, generator, beside)
     return _finish(_as_step(B.detach(noise * std + mean), *tensors), **options)
 
 
@@ -142,7 +149,9 @@ def bernoulli(input: B.Tensor, p: Any = None, *, generator: Stream = None) -> B.
     chance = input if p is None else p
     _check_probabilities(chance)
     chance = broadcast(B.detach(chance), B.shape(input)) if is_tensor(chance) else chance
-    return _as_step(draws.bernoulli(chance, B.shape(input), B.dtype(input), generator), input)
+    return _as_step(
+        draws.bernoulli(chance, B.shape(input), B.dtype(input), generator, device=input), input
+    )
 
 
 @operation(method=True)
@@ -169,7 +178,7 @@ def _bounds(defaults: Tuple[Any, Any], given: Any, named: Dict[str, Any]) -> Any
 
 
 def _noise(draw: Any, x: B.Tensor, generator: Stream) -> B.Tensor:
-    return _drawn(draw, B.shape(x), B.dtype(x), generator)
+    return _drawn(draw, B.shape(x), B.dtype(x), generator, x)
 
 
 @operation(method=True, writes=True)
@@ -184,9 +193,8 @@ def uniform_(input: B.Tensor, *bounds: Any, generator: Stream = None, **named: A
 def normal_(
     input: B.Tensor, mean: float = 0.0, std: float = 1.0, *, generator: Stream = None
 ) -> B.Tensor:
-    values = normal(
-        _number(mean), _number(std), B.shape(input), generator=generator, dtype=B.dtype(input)
-    )
+    options = _like(input, {"generator": generator})
+    values = normal(_number(mean), _number(std), **options)
     return views.write(input, values, True)
 
 
@@ -204,7 +212,9 @@ def random_(input: B.Tensor, *bounds: Any, generator: Stream = None, **named: An
         (0, *bounds) if len(bounds) == 1 and not named else _bounds((0, None), bounds, named)
     )
     high = _exact_integers(input) if high is None else high
-    return views.write(input, _integers(low, high, B.shape(input), B.dtype(input), generator), True)
+    return views.write(
+        input, _integers(low, high, B.shape(input), B.dtype(input), generator, input), True
+    )
 
 
 @operation(method=True, writes=True)
@@ -214,7 +224,7 @@ def bernoulli_(input: B.Tensor, p: Any = 0.5, *, generator: Stream = None) -> B.
 
 def _waiting_times(x: B.Tensor, generator: Stream) -> B.Tensor:
     wide = dtypes.float64 if B.dtype(x) is dtypes.float64 else dtypes.float32
-    return -log1p(-draws.uniform(B.shape(x), wide, generator))
+    return -log1p(-draws.uniform(B.shape(x), wide, generator, device=x))
 
 
 @operation(method=True, writes=True)

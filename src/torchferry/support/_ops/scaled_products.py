@@ -32,7 +32,9 @@ def _flipped(x: B.Tensor) -> B.Tensor:
 
 
 def _spread(scale: B.Tensor, axis: int, size: int, block: int) -> B.Tensor:
-    return B.take(scale, axis, B.floor_divide(B.arange(size), B.full((), block, dtypes.int64)))
+    return B.take(
+        scale, axis, B.floor_divide(B.arange(size, scale), B.full((), block, dtypes.int64, scale))
+    )
 
 
 def _dequantised(x: B.Tensor, scale: B.Tensor, recipe: Optional[int], flip: bool) -> B.Tensor:
@@ -142,7 +144,7 @@ def _grouped(a: B.Tensor, b: B.Tensor, scales: Any, recipes: Any, offs: Any) -> 
     axis = int(ranks[0] == 3)
     shape = [B.shape(a)[-2], B.shape(b)[-1]]
     shape[axis] -= ends[-1]  # PyTorch leaves what lies past the last group unset.
-    return B.concat([*results, B.full(shape, 0, dtypes.float32)], axis)
+    return B.concat([*results, B.full(shape, 0, dtypes.float32, a)], axis)
 
 
 def _scaled_grouped_mm(

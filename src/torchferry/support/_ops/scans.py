@@ -59,7 +59,7 @@ def _leader_positions(x: B.Tensor, axis: int, trails: Callable[..., Any]) -> B.T
         old, new = gather(x, axis, earlier), gather(x, axis, later)
         return B.where(trails(old, new) | isnan(new), later, earlier)
 
-    positions = positions_along(B.shape(x)[axis], axis, B.ndim(x))
+    positions = positions_along(B.shape(x)[axis], axis, B.ndim(x), device=x)
     return _scan(broadcast(positions, B.shape(x)), axis, leader)
 
 
@@ -128,7 +128,7 @@ def _slope(y: B.Tensor, axis: int, spacing: Any, edge_order: int) -> B.Tensor:
     steps = (
         diff(spacing)
         if is_tensor(spacing) and B.ndim(spacing)
-        else B.full((size - 1,), 0, B.dtype(y)) + spacing
+        else B.full((size - 1,), 0, B.dtype(y), y) + spacing
     )
     steps = B.reshape(steps, resized([1] * B.ndim(y), axis, size - 1))
     chords = diff(y, 1, axis) / steps

@@ -52,7 +52,9 @@ def _accumulate(x: B.Tensor, positions: B.Tensor, values: B.Tensor) -> B.Tensor:
 
 
 def _tally(size: int, positions: B.Tensor) -> B.Tensor:
-    return B.add_rows(B.full((size,), 0, dtypes.int64), positions, filled_like(positions, 1))
+    return B.add_rows(
+        B.full((size,), 0, dtypes.int64, positions), positions, filled_like(positions, 1)
+    )
 
 
 def _group_products(size: int, groups: B.Tensor, values: B.Tensor) -> B.Tensor:
@@ -60,15 +62,15 @@ def _group_products(size: int, groups: B.Tensor, values: B.Tensor) -> B.Tensor:
     counts, order = _tally(size, groups), B.argsort(groups, 0)
     width = scalar_of(B.reduce_max(counts, [0], False))
     rows = B.take(groups, 0, order)
-    columns = B.arange(count_of(rows)) - B.take(B.cumsum(counts, 0) - counts, 0, rows)
-    table = B.full((size * width,), 1, B.dtype(values))
+    columns = B.arange(count_of(rows), groups) - B.take(B.cumsum(counts, 0) - counts, 0, rows)
+    table = B.full((size * width,), 1, B.dtype(values), values)
     table = B.put_rows(table, rows * width + columns, B.take(values, 0, order))
     return prod(B.reshape(table, (size, width)), 1, dtype=B.dtype(values))
 
 
 def _group_extremes(size: int, groups: B.Tensor, values: B.Tensor, largest: bool) -> B.Tensor:
     order = B.argsort(values if largest else -values if is_inexact(values) else ~values, 0)
-    zeros = B.full((size,), 0, B.dtype(values))
+    zeros = B.full((size,), 0, B.dtype(values), values)
     result = B.put_rows(zeros, B.take(groups, 0, order), B.take(B.detach(values), 0, order))
     if not is_differentiated(values):
         return result
@@ -85,7 +87,7 @@ def _reduce_into(
     size = count_of(x)
     if reduce not in ("sum", "prod", "mean", "amax", "amin"):
         raise RuntimeError(f"reduce must be sum, prod, mean, amax or amin, not {reduce!r}")
-    own = B.arange(size) if include_self else B.nonzero(_tally(size, positions) == 0)
+    own = B.arange(size, x) if include_self else B.nonzero(_tally(size, positions) == 0)
     groups, values = B.concat([own, positions], 0), B.concat([B.take(x, 0, own), values], 0)
     if reduce == "prod":
         return _group_products(size, groups, values)
@@ -113,7 +115,7 @@ def _scatter_with(
         for each, (size, present) in enumerate(zip(B.shape(index), B.shape(values))):
             values = values if size == present else B.take_range(values, each, 0, size)
     else:
-        values = broadcast(as_operand(src, B.dtype(x)), B.shape(index))
+        values = broadcast(as_operand(src, B.dtype(x), x), B.shape(index))
     result = write(flat(x), _flat_positions(B.shape(x), axis, index), flat(values))
     return B.reshape(result, B.shape(input))
 
@@ -179,7 +181,7 @@ def _write_slices(
 def index_add(
     input: B.Tensor, dim: int, index: B.Tensor, source: B.Tensor, *, alpha: Any = 1
 ) -> B.Tensor:
-    scaled = source if alpha == 1 else source * as_operand(alpha, B.dtype(source))
+    scaled = source if alpha == 1 else source * as_operand(alpha, B.dtype(source), source)
     return _write_slices(_accumulate, "index_add", input, dim, index, scaled)
 
 
@@ -214,7 +216,7 @@ def index_fill(input: B.Tensor, dim: int, index: B.Tensor, value: Any) -> B.Tens
     rows = _in_range(flat(_as_index("index_fill", index)), shape[axis], wrap=True)
     lined_up = resized([1] * len(shape), axis, shape[axis]) if B.ndim(input) else ()
     chosen = B.reshape(_tally(shape[axis], rows) > 0, lined_up)
-    return B.where(chosen, as_operand(value, B.dtype(input)), input)
+    return B.where(chosen, as_operand(value, B.dtype(input), input), input)
 
 
 @operation(method=True, in_place=True)
@@ -237,7 +239,7 @@ def index_put(
     shape = B.shape(input)
     if len(columns) > len(shape):
         raise IndexError(f"too many indices for a tensor of dimension {len(shape)}")
-    rows = B.full(broadcast_shape(*map(B.shape, columns)), 0, dtypes.int64)
+    rows = B.full(broadcast_shape(*map(B.shape, columns)), 0, dtypes.int64, input)
     for column, size in zip(columns, shape):
         rows = rows * size + _in_range(column, size, wrap=True)
     rest = shape[len(columns) :]

@@ -31,7 +31,7 @@ _Histogram = named_result("histogram", "hist bin_edges")
 
 def _lexical_order(rows: B.Tensor) -> B.Tensor:
     count, width = B.shape(rows)
-    order = B.arange(count)
+    order = B.arange(count, rows)
     for column in reversed(range(width if count else 0)):
         keys = flat(B.take_range(rows, 1, column, column + 1))
         order = B.take(order, 0, B.argsort(B.take(keys, 0, order), 0))
@@ -44,7 +44,7 @@ def _distinct(x: B.Tensor, dim: Any, reorder: bool, inverse: bool, counts: bool)
     items = move_axis(source, axis, 0)
     size = B.shape(items)[0]
     rows = B.reshape(items, (size, product(B.shape(items)[1:])))
-    order = _lexical_order(rows) if reorder else B.arange(size)
+    order = _lexical_order(rows) if reorder else B.arange(size, x)
     rows = B.take(rows, 0, order)
     changes = B.take_range(rows, 0, min(1, size), size) != B.take_range(
         rows, 0, 0, max(size - 1, 0)
@@ -87,7 +87,7 @@ def unique_consecutive(
 def _bisect(ordered: B.Tensor, values: B.Tensor, right: bool) -> B.Tensor:
     """Along the last axis of both. Takes PyTorch's steps, so unsorted data agrees too."""
     size = B.shape(ordered)[-1]
-    low = B.full(B.shape(values), 0, dtypes.int64)
+    low = B.full(B.shape(values), 0, dtypes.int64, ordered)
     high = filled_like(low, size)
     for _ in range(size.bit_length() if count_of(values) else 0):
         middle = (low + high) // 2
@@ -152,7 +152,7 @@ def bincount(input: B.Tensor, weights: Any = None, minlength: int = 0) -> B.Tens
     if weights is None or not count_of(bins):
         return _tally(size, bins)
     dtype = dtypes.float32 if B.dtype(weights) is dtypes.float32 else dtypes.float64
-    return B.add_rows(B.full((size,), 0, dtype), bins, cast(B.detach(weights), dtype))
+    return B.add_rows(B.full((size,), 0, dtype, input), bins, cast(B.detach(weights), dtype))
 
 
 def _outer_edges(x: B.Tensor, low: Any, high: Any, from_data: bool, margin: float) -> Any:
@@ -168,7 +168,7 @@ def _binned(x: B.Tensor, bins: B.Tensor, count: int, low: Any, high: Any, weight
     chosen = clamp(B.take(bins, 0, inside), 0, count - 1)
     if weight is None:
         return cast(_tally(count, chosen), B.dtype(x))
-    return B.add_rows(B.full((count,), 0, B.dtype(x)), chosen, B.take(flat(weight), 0, inside))
+    return B.add_rows(B.full((count,), 0, B.dtype(x), x), chosen, B.take(flat(weight), 0, inside))
 
 
 @operation(method=True)
@@ -177,7 +177,7 @@ def histc(input: B.Tensor, bins: int = 100, min: Any = 0, max: Any = 0) -> B.Ten
         raise RuntimeError("histc: bins must be > 0")
     x = flat(B.detach(input))
     low, high = _outer_edges(x, scalar_of(min), scalar_of(max), min == max, 1)
-    start, width = as_operand(low, B.dtype(x)), as_operand(high, B.dtype(x)) - low
+    start, width = as_operand(low, B.dtype(x), x), as_operand(high, B.dtype(x), x) - low
     return _binned(x, B.cast((x - start) * bins / width, dtypes.int64), bins, low, high, None)
 
 

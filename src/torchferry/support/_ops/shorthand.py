@@ -14,11 +14,11 @@ INF, NAN = float("inf"), float("nan")
 def choose(condition: B.Tensor, x: Any, y: Any) -> B.Tensor:
     """`where`, for two tensors of one dtype, or a tensor and a number."""
     dtype = B.dtype(x if is_tensor(x) else y)
-    return B.where(condition, as_operand(x, dtype), as_operand(y, dtype))
+    return B.where(condition, as_operand(x, dtype, condition), as_operand(y, dtype, condition))
 
 
 def filled_like(x: B.Tensor, value: Any) -> B.Tensor:
-    return B.full(B.shape(x), value, B.dtype(x))
+    return B.full(B.shape(x), value, B.dtype(x), x)
 
 
 def is_floating(x: B.Tensor) -> bool:
@@ -125,19 +125,19 @@ def reduce_over(
     return function(x, axes or list(range(rank)), bool(keepdim), *extra)
 
 
-def positions_along(size: int, axis: int, rank: int) -> B.Tensor:
+def positions_along(size: int, axis: int, rank: int, device: B.Device = None) -> B.Tensor:
     """0 to size - 1, laid along one axis so that it broadcasts over the others."""
-    return B.reshape(B.arange(size), resized([1] * rank, axis % rank, size))
+    return B.reshape(B.arange(size, device), resized([1] * rank, axis % rank, size))
 
 
 def reversed_along(x: B.Tensor, axis: int) -> B.Tensor:
     size = B.shape(x)[axis]
-    return B.take(x, axis, -B.arange(size) + (size - 1))
+    return B.take(x, axis, -B.arange(size, x) + (size - 1))
 
 
 def padded(x: B.Tensor, axis: int, before: int, after: int, value: Any = 0) -> B.Tensor:
     def block(size: int) -> List[B.Tensor]:
-        return [B.full(resized(B.shape(x), axis, size), value, B.dtype(x))] if size else []
+        return [B.full(resized(B.shape(x), axis, size), value, B.dtype(x), x)] if size else []
 
     return B.concat([*block(before), x, *block(after)], axis)
 

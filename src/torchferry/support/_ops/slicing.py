@@ -159,7 +159,9 @@ def dsplit(input: B.Tensor, indices_or_sections: Any = None, **named: Any) -> Tu
 
 
 def _gathered(flat: B.Tensor, shape: Sequence[int], strides: Sequence[int], offset: int) -> Any:
-    return B.reshape(B.take(flat, 0, layouts.positions(shape, tuple(strides), offset)), shape)
+    return B.reshape(
+        B.take(flat, 0, layouts.positions(shape, tuple(strides), offset, device=flat)), shape
+    )
 
 
 @operation(method=True)

@@ -44,7 +44,7 @@ def _order(x: B.Tensor, axis: int, descending: bool) -> B.Tensor:
     """Always stable. NaN counts as the largest value."""
     require_real("sorting", x)
     if not count_of(x):
-        return B.full(B.shape(x), 0, dtypes.int64)
+        return B.full(B.shape(x), 0, dtypes.int64, x)
     if not descending:
         return B.argsort(x, axis)
     return (B.shape(x)[axis] - 1) - reversed_along(B.argsort(reversed_along(x, axis), axis), axis)
@@ -142,7 +142,7 @@ def _commonest(x: B.Tensor, axis: int, _: bool) -> B.Tensor:
     values, order = sort(B.detach(x), axis)
     size = B.shape(x)[axis]
     changes = B.take_range(values, axis, 1, size) != B.take_range(values, axis, 0, size - 1)
-    positions = positions_along(size, axis, B.ndim(x))
+    positions = positions_along(size, axis, B.ndim(x), device=x)
     run_starts = cummax(choose(padded(changes, axis, 1, 0, True), positions, 0), axis).values
     return gather(order, axis, argmax(positions - run_starts, axis, True))
 
@@ -187,7 +187,7 @@ def _quantile(skip_nan: bool) -> Any:
     ) -> B.Tensor:
         if not is_floating(input) or not count_of(input):
             raise RuntimeError("quantile needs a floating point input that is not empty")
-        q = as_operand(q, B.dtype(input))
+        q = as_operand(q, B.dtype(input), input)
         require_rank("quantile's q", q, 0, 1)
         if holds_anywhere(~((q >= 0) & (q <= 1))):
             raise RuntimeError("quantile: q must be in the range [0, 1]")

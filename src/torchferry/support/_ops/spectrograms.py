@@ -75,7 +75,7 @@ def kaiser_window(
     window_length: int, periodic: bool = True, beta: float = 12.0, **options: Any
 ) -> B.Tensor:
     def shape(t: B.Tensor) -> B.Tensor:
-        return i0(B.sqrt(t * (1 - t)) * (2 * beta)) / i0(B.full((), beta, dtypes.float64))
+        return i0(B.sqrt(t * (1 - t)) * (2 * beta)) / i0(B.full((), beta, dtypes.float64, t))
 
     return _window(shape, window_length, periodic, **options)
 
@@ -84,7 +84,7 @@ def _extended(x: B.Tensor, margin: int, mode: str) -> B.Tensor:
     axis, size = B.ndim(x) - 1, B.shape(x)[-1]
     if mode == "constant":
         return padded(x, axis, margin, margin)
-    positions = B.arange(size + 2 * margin) - margin
+    positions = B.arange(size + 2 * margin, x) - margin
     if mode == "reflect" and margin < size:
         return B.take(x, axis, (size - 1) - B.absolute((size - 1) - B.absolute(positions)))
     if mode == "replicate":
@@ -97,14 +97,14 @@ def _extended(x: B.Tensor, margin: int, mode: str) -> B.Tensor:
 def _centred_window(window: Any, length: Optional[int], n_fft: int, like: B.Tensor) -> B.Tensor:
     length = n_fft if length is None else length
     if window is None:
-        window = B.full((length,), 1, dtypes.real_of(B.dtype(like)))
+        window = B.full((length,), 1, dtypes.real_of(B.dtype(like)), like)
     if B.shape(window) != (length,) or not 0 < length <= n_fft:
         raise RuntimeError(f"expected a 1-D window of win_length={length}, at most n_fft={n_fft}")
     return padded(window, 0, (n_fft - length) // 2, (n_fft - length + 1) // 2)
 
 
-def _frame_positions(frames: int, n_fft: int, hop: int) -> B.Tensor:
-    return flat(insert_axis(B.arange(frames), 1) * hop + B.arange(n_fft))
+def _frame_positions(frames: int, n_fft: int, hop: int, device: B.Device = None) -> B.Tensor:
+    return flat(insert_axis(B.arange(frames, device), 1) * hop + B.arange(n_fft, device))
 
 
 @operation(method=True, autocast="float32 on cpu")
@@ -133,7 +133,8 @@ def stft(
         raise RuntimeError(f"stft needs hop_length > 0 and 0 < n_fft <= {size}")
     count = 1 + (size - n_fft) // hop
     frames = B.reshape(
-        B.take(x, len(batch), _frame_positions(count, n_fft, hop)), (*batch, count, n_fft)
+        B.take(x, len(batch), _frame_positions(count, n_fft, hop, device=input)),
+        (*batch, count, n_fft),
     )
     frames = frames * _centred_window(window, win_length, n_fft, x)
     is_real = not is_complex_valued(frames)
@@ -168,13 +169,13 @@ def istft(
     window = _centred_window(window, win_length, n_fft, input)
     transform = fft.ifft if return_complex else fft.irfft
     frames = transform(transposed(input), n_fft, -1, "ortho" if normalized else None) * window
-    positions, size = _frame_positions(count, n_fft, hop), n_fft + hop * (count - 1)
+    positions, size = _frame_positions(count, n_fft, hop, device=input), n_fft + hop * (count - 1)
     start = n_fft // 2 if center else 0
     stop = size - start if length is None else min(start + length, size)
 
     def overlapped(x: B.Tensor) -> B.Tensor:
         rows = move_axis(B.reshape(x, (*B.shape(x)[:-2], count * n_fft)), -1, 0)
-        total = B.add_rows(B.full((size, *B.shape(rows)[1:]), 0, B.dtype(x)), positions, rows)
+        total = B.add_rows(B.full((size, *B.shape(rows)[1:]), 0, B.dtype(x), x), positions, rows)
         return move_axis(B.take_range(total, 0, start, stop), 0, -1)
 
     envelope = overlapped(B.broadcast_to(window * window, (count, n_fft)))

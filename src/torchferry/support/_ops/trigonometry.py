@@ -21,7 +21,7 @@ def _of_floating(function: Any) -> Any:
 
 def _odd(function: Any, x: B.Tensor) -> B.Tensor:
     """An odd function, from its right half. `abs` would lose the gradient at zero."""
-    direction = choose(x < 0, -1, B.full((), 1, B.dtype(x)))
+    direction = choose(x < 0, -1, B.full((), 1, B.dtype(x), x))
     return function(x * direction) * direction
 
 
@@ -93,7 +93,7 @@ def _atan2(y: B.Tensor, x: B.Tensor) -> B.Tensor:
     small = B.atan(
         choose(origin, 0, B.where(steep, x, y)) / choose(origin, 1, B.where(steep, y, x))
     )
-    half_turn = choose(downward, -math.pi, B.full((), math.pi, B.dtype(x)))
+    half_turn = choose(downward, -math.pi, B.full((), math.pi, B.dtype(x), x))
     return B.where(steep, half_turn * 0.5 - small, small + choose(leftward, half_turn, 0))
 
 

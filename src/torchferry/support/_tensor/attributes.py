@@ -1,6 +1,6 @@
 """A tensor's attributes."""
 
-from typing import Any, Dict
+from typing import Any, Callable, Dict
 
 from .. import _backend as B
 from .._core import devices, meta, views
@@ -33,6 +33,17 @@ def _set_grad(x: B.Tensor, grad: Any) -> None:
     B.set_grad(x, grad)
 
 
+def _set_requires_grad(x: B.Tensor, flag: bool) -> None:
+    requires_grad_(x, flag)
+
+
+def _assignable(view_of: Callable[[B.Tensor], B.Tensor]) -> property:
+    def assign(x: B.Tensor, value: Any) -> None:
+        writes.copy_(view_of(x), value)
+
+    return property(view_of, assign)
+
+
 def _grad_fn(x: B.Tensor) -> Any:
     """Only whether there is one carries over."""
     return None if B.is_leaf(x) else "backward"
@@ -53,15 +64,15 @@ PROPERTIES: Dict[str, property] = {
     "data": property(conversion.detach, set_data),
     "grad": property(B.get_grad, _set_grad),
     "grad_fn": property(_grad_fn),
-    "requires_grad": property(B.requires_grad, requires_grad_),
+    "requires_grad": property(B.requires_grad, _set_requires_grad),
     "is_leaf": property(B.is_leaf),
     "retains_grad": property(retains_grad),
     "T": property(_reversed_axes),
     "mT": property(_matrix_transpose),
     "H": property(lambda x: complexes.conj(_reversed_axes(x))),
     "mH": property(lambda x: complexes.conj(_matrix_transpose(x))),
-    "real": property(complexes.real, lambda x, value: writes.copy_(complexes.real(x), value)),
-    "imag": property(complexes.imag, lambda x, value: writes.copy_(complexes.imag(x), value)),
+    "real": _assignable(complexes.real),
+    "imag": _assignable(complexes.imag),
     "is_cpu": property(lambda x: devices.device_of(x).type == "cpu"),
     "is_meta": property(meta.is_meta),
     "is_cuda": property(lambda x: devices.device_of(x).type == "cuda"),

@@ -5,7 +5,7 @@ from typing import Any, List, NamedTuple, Sequence, Tuple
 import numpy as np
 
 from .. import _backend as B
-from .._core import dtypes, views
+from .._core import dtypes, meta, views
 from .._core.aliases import alias_of
 from .._core.arguments import broadcast, broadcast_shape, count_of, is_tensor, product
 from .._core.kernels import kernel
@@ -155,8 +155,8 @@ def _checked_index(index: B.Tensor, size: int, axis: int) -> B.Tensor:
         _position(int(values.max()), size, axis)
         if _position(int(values.min()), size, axis) == values.min():
             return index
-    negative = B.less(index, B.full((), 0, dtypes.int64))
-    return B.where(negative, B.add(index, B.full((), size, dtypes.int64)), index)
+    negative = B.less(index, B.full((), 0, dtypes.int64, index))
+    return B.where(negative, B.add(index, B.full((), size, dtypes.int64, index)), index)
 
 
 def _rows(shape: Sequence[int], picks: Picks) -> _Rows:
@@ -164,6 +164,7 @@ def _rows(shape: Sequence[int], picks: Picks) -> _Rows:
     index: Any = None
     for axis, pick in picks:
         if _is_mask(pick):
+            meta.require_values("indexing with a mask")
             covered = B.shape(pick) or (1,)
             if covered != tuple(shape[axis : axis + len(covered)]):
                 raise IndexError(f"a mask of shape {list(covered)} does not fit {list(shape)}")
@@ -180,7 +181,7 @@ def _rows(shape: Sequence[int], picks: Picks) -> _Rows:
                 broadcast_shape(B.shape(index), B.shape(chosen))
             except RuntimeError as error:
                 raise IndexError(f"indexing tensors of {error}") from None
-            chosen = B.add(B.multiply(index, B.full((), size, dtypes.int64)), chosen)
+            chosen = B.add(B.multiply(index, B.full((), size, dtypes.int64, chosen)), chosen)
         index = chosen
     others = [axis for axis in range(len(shape)) if axis not in axes]
     together = axes[-1] - axes[0] == len(axes) - 1
@@ -262,7 +263,7 @@ def getitem(x: B.Tensor, index: Any) -> B.Tensor:
 def put(x: B.Tensor, index: Any, value: Any, accumulate: bool = False) -> None:
     if isinstance(value, (list, tuple, np.ndarray)):
         value = tensor(value, dtype=B.dtype(x))
-    value = as_operand(value, B.dtype(x))
+    value = as_operand(value, B.dtype(x), x)
     ranges, shape, strides, offset, picks = _plan(x, index)
     region, found = Region(tuple(shape), strides, offset), B.memory_of(x)
     if not picks and not accumulate and views.is_view_at(value, x, region):

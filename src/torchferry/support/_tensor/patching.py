@@ -2,6 +2,7 @@
 
 from typing import Any, Callable, Dict, Iterable, Mapping, Optional, Sequence
 
+from .. import _backend as B
 from .._backend import NATIVE_CALLERS, TENSOR_TYPES
 from .._callers import is_called_by_native_code, is_called_by_statement, is_called_from
 from .._core import dtypes, meta
@@ -155,10 +156,16 @@ def for_numpy(name: str, native: Any) -> Callable[..., Any]:
     return as_array if name == "__array__" else wrap
 
 
-def meta_aware(name: str, native: Any) -> property:
-    """An attribute that the target has right, but for the `meta` device."""
+def device_aware(name: str, native: Any) -> property:
+    """An attribute that the target has right, for a tensor on the host."""
     ours = PROPERTIES[name]
-    return property(lambda self: (ours if meta.is_meta(self) else native).__get__(self))
+
+    def read(self: Any) -> Any:
+        is_elsewhere = meta.is_meta(self) or B.device_of(self)[0] != "cpu"
+        chosen = ours if is_elsewhere and not is_called_from(NATIVE_CALLERS) else native
+        return chosen.__get__(self)
+
+    return property(read)
 
 
 def dtype_attribute(name: str, native: Any) -> property:
@@ -183,7 +190,7 @@ COMMON_MAKERS: Dict[str, Maker] = {
     "in place": called_in_place,
     "copy": copied,
     "numpy": for_numpy,
-    "meta attribute": meta_aware,
+    "device attribute": device_aware,
     "dtype attribute": dtype_attribute,
     "dtype text": dtype_text,
 }

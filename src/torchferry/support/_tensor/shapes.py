@@ -200,7 +200,7 @@ def resize_(self: B.Tensor, *sizes: Any, size: Any = None, memory_format: Any = 
     if spare >= 0:
         return views.relayout(self, slicing.as_strided(self, shape, layouts.row_major(shape)))
     kept = B.take_range(flat, 0, offset, B.shape(flat)[0])
-    grown = B.concat([kept, B.full((-spare,), 0, B.dtype(self))], 0)
+    grown = B.concat([kept, B.full((-spare,), 0, B.dtype(self), self)], 0)
     views.replace_data(self, B.reshape(grown, shape))
     return self
 

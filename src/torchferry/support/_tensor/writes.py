@@ -15,7 +15,7 @@ from . import indexing
 
 @method(writes=True)
 def copy_(self: B.Tensor, src: Any, non_blocking: bool = False) -> B.Tensor:
-    source = as_operand(src, B.dtype(self))
+    source = as_operand(src, B.dtype(self), self)
     if B.accelerator_count():
         source = devices.place(source, devices.device_of(self))
     if is_differentiated(self) and is_differentiated(source):
@@ -72,7 +72,7 @@ def index_copy_(self: B.Tensor, dim: int, index: B.Tensor, source: B.Tensor) -> 
 
 @method
 def set_(self: B.Tensor, source: Any = None) -> B.Tensor:
-    views.replace_data(self, B.full((0,), 0, B.dtype(self)) if source is None else source)
+    views.replace_data(self, B.full((0,), 0, B.dtype(self), self) if source is None else source)
     return self
 
 

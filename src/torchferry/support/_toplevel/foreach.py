@@ -107,7 +107,7 @@ def _foreach_copy_(tensors: _Tensors, src: _Tensors, non_blocking: bool = False)
 
 
 def _foreach_zero_(tensors: _Tensors) -> _Tensors:
-    return _foreach_copy_(tensors, [B.full((), 0, B.dtype(x)) for x in tensors])
+    return _foreach_copy_(tensors, [B.full((), 0, B.dtype(x), x) for x in tensors])
 
 
 @operation
@@ -120,7 +120,7 @@ def _chunk_cat(tensors: _Tensors, dim: int, num_chunks: int) -> B.Tensor:
     axis, rows = axis_of(dim, B.ndim(tensors[0])), []
     for x in tensors:
         before, (size, *after) = B.shape(x)[:axis], B.shape(x)[axis:]
-        padding = B.full((*before, -size % num_chunks, *after), 0, B.dtype(x))
+        padding = B.full((*before, -size % num_chunks, *after), 0, B.dtype(x), x)
         width = -(-size // num_chunks) * product(after)
         rows.append(B.reshape(B.concat([x, padding], axis), (*before, num_chunks, width)))
     return cat(rows, -1)

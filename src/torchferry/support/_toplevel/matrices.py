@@ -163,7 +163,7 @@ def lu_solve(input: B.Tensor, LU_data: B.Tensor, LU_pivots: B.Tensor) -> B.Tenso
 def lu_unpack(
     LU_data: B.Tensor, LU_pivots: B.Tensor, unpack_data: bool = True, unpack_pivots: bool = True
 ) -> Any:
-    nothing = B.full((0,), 0, B.dtype(LU_data))
+    nothing = B.full((0,), 0, B.dtype(LU_data), LU_data)
     order = _permutation_matrix(LU_data, LU_pivots) if unpack_pivots else nothing
     return _Unpacked(order, *(_triangles(LU_data) if unpack_data else (nothing, nothing)))
 
@@ -174,7 +174,7 @@ def svd_lowrank(A: B.Tensor, q: Optional[int] = 6, niter: Optional[int] = 2, M: 
     a = A if M is None else A - M
     if B.shape(a)[-2] < B.shape(a)[-1]:
         return svd_lowrank(_adjoint(a), q, niter)[::-1]
-    basis = qr(a @ draws.normal((B.shape(a)[-1], 6 if q is None else q), B.dtype(a))).Q
+    basis = qr(a @ draws.normal((B.shape(a)[-1], 6 if q is None else q), B.dtype(a), device=a)).Q
     for _ in range(2 if niter is None else niter):
         basis = qr(a @ qr(_adjoint(a) @ basis).Q).Q
     u, s, v = svd(_adjoint(basis) @ a)

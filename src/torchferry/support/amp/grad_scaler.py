@@ -45,7 +45,7 @@ def _amp_foreach_non_finite_check_and_unscale_(
     self: Sequence[B.Tensor], found_inf: B.Tensor, inv_scale: B.Tensor
 ) -> None:
     if _unscale(self, _read(inv_scale)):
-        views.write(found_inf, B.full((), 1, B.dtype(found_inf)))
+        views.write(found_inf, B.full((), 1, B.dtype(found_inf), found_inf))
 
 
 def _amp_update_scale_(
@@ -58,8 +58,8 @@ def _amp_update_scale_(
 ) -> B.Tensor:
     now = _read(self), _read(growth_tracker), bool(_read(found_inf))
     scale, streak = _next_scale(*now, scale_growth_factor, scale_backoff_factor, growth_interval)
-    views.write(growth_tracker, B.full((), streak, B.dtype(growth_tracker)))
-    return views.write(self, B.full((), scale, B.dtype(self)))
+    views.write(growth_tracker, B.full((), streak, B.dtype(growth_tracker), growth_tracker))
+    return views.write(self, B.full((), scale, B.dtype(self), self))
 
 
 class GradScaler:
@@ -86,7 +86,7 @@ class GradScaler:
         if not self._enabled:
             return outputs
         if is_tensor(outputs):
-            return outputs * B.full((), self._scale, dtypes.float32)
+            return outputs * B.full((), self._scale, dtypes.float32, outputs)
         scaled = map(self.scale, outputs)
         return type(outputs)(scaled) if isinstance(outputs, (list, tuple)) else scaled
 

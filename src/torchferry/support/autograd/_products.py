@@ -61,7 +61,7 @@ def pusher(
 
 
 def _unit_vectors(like: B.Tensor) -> Iterator[B.Tensor]:
-    positions = B.reshape(B.arange(count_of(like)), B.shape(like))
+    positions = B.reshape(B.arange(count_of(like), like), B.shape(like))
     return (B.cast(positions == n, B.dtype(like)) for n in range(count_of(like)))
 
 
@@ -71,6 +71,6 @@ def jacobian_blocks(
     """The Jacobian of `y` by each input, from one backward pass for each element of `y`."""
     shapes = [B.shape(y) + B.shape(x) for x in inputs]
     if not count_of(y) or not (strict or B.requires_grad(y)):
-        return [B.full(shape, 0, B.dtype(x)) for shape, x in zip(shapes, inputs)]
+        return [B.full(shape, 0, B.dtype(x), x) for shape, x in zip(shapes, inputs)]
     rows = [pull_back([y], inputs, [unit], create_graph, strict) for unit in _unit_vectors(y)]
     return [B.reshape(stack(block), shape) for block, shape in zip(zip(*rows), shapes)]

@@ -37,13 +37,15 @@ def _seeds(outputs: List[B.Tensor], grads: Any) -> List[B.Tensor]:
                 f"and its tensor has {list(B.shape(output))}"
             )
     return [
-        B.full(B.shape(output), 1, B.dtype(output)) if seed is None else cast(seed, B.dtype(output))
+        B.full(B.shape(output), 1, B.dtype(output), output)
+        if seed is None
+        else cast(seed, B.dtype(output))
         for output, seed in zip(outputs, seeds)
     ]
 
 
 def _zero_gradient(x: B.Tensor, create_graph: bool) -> B.Tensor:
-    zeros = B.full(B.shape(x), 0, B.dtype(x))
+    zeros = B.full(B.shape(x), 0, B.dtype(x), x)
     if create_graph:
         B.set_requires_grad(zeros, True)
     return zeros

@@ -40,7 +40,7 @@ def _differences(evaluate: Callable[[], Any], x: B.Tensor, eps: float) -> Iterat
     def outputs_at(index: int, step: float) -> List[np.ndarray]:
         moved = original.copy()
         moved.flat[index] += step
-        views.write(data, B.from_numpy(moved))
+        views.write(data, B.from_numpy(moved, device=x))
         return [B.to_numpy(B.detach(y)).ravel() for y in _inexact_outputs(evaluate())]
 
     try:
@@ -48,7 +48,7 @@ def _differences(evaluate: Callable[[], Any], x: B.Tensor, eps: float) -> Iterat
             pairs = zip(outputs_at(index, eps), outputs_at(index, -eps))
             yield [(above - below) / (2 * eps) for above, below in pairs]
     finally:
-        views.write(data, B.from_numpy(original))
+        views.write(data, B.from_numpy(original, device=x))
 
 
 def _analytical(outputs: Sequence[B.Tensor], inputs: Sequence[B.Tensor]) -> List[List[np.ndarray]]:
@@ -145,6 +145,6 @@ def gradgradcheck(
 
     with _products.recording(True):
         if grad_outputs is None:
-            drawn = [draws.uniform(B.shape(y), B.dtype(y)) for y in outputs_of(arguments)]
+            drawn = [draws.uniform(B.shape(y), B.dtype(y), device=y) for y in outputs_of(arguments)]
             grad_outputs = [requires_grad_(unit * 2 - 1) for unit in drawn]
         return gradcheck(gradients, (*arguments, *_as_tuple(grad_outputs)), **options)

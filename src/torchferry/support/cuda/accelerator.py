@@ -35,7 +35,7 @@ def device_count() -> int:
 
 
 def current_device() -> int:
-    return _current[0]
+    return B.current_accelerator() if is_available() else _current[0]
 
 
 def set_device(device: Any) -> None:

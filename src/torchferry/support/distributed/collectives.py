@@ -81,7 +81,7 @@ def _ragged(flat: B.Tensor, counts: Sequence[int], group: ProcessGroup) -> List[
     """Gathers 1-D tensors of these lengths."""
     if count_of(flat) != counts[group.rank()]:
         raise ValueError("this process's tensor does not have the size of its output")
-    padding = B.full((max(counts) - count_of(flat),), 0, B.dtype(flat))
+    padding = B.full((max(counts) - count_of(flat),), 0, B.dtype(flat), flat)
     parts = gathered(B.concat([flat, padding], 0), group)
     return [B.take_range(part, 0, 0, count) for part, count in zip(parts, counts)]
 
@@ -202,7 +202,7 @@ reduce_scatter_single = _reduce_scatter_base = reduce_scatter_tensor
 
 def _swapped(flat: B.Tensor, counts: Sequence[int], group: ProcessGroup) -> List[B.Tensor]:
     """What each member has for this one, given how much of `flat` goes to each."""
-    own = B.concat([B.full((1,), count, dtypes.int64) for count in counts], 0)
+    own = B.concat([B.full((1,), count, dtypes.int64, flat) for count in counts], 0)
     table = [B.to_numpy(row).tolist() for row in gathered(own, group)]
     everything = _ragged(flat, [sum(row) for row in table], group)
     return [_cut(part, row, group.rank()) for part, row in zip(everything, table)]

@@ -60,4 +60,4 @@ class Bernoulli(_Coin):
         return self._log_chance(self._checked(value), 1 - value)
 
     def enumerate_support(self, expand: bool = True) -> B.Tensor:
-        return self._listed(cast(B.arange(2), B.dtype(self.probs)), expand)
+        return self._listed(cast(B.arange(2, self.probs), B.dtype(self.probs)), expand)

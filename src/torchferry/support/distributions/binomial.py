@@ -27,7 +27,9 @@ class Binomial(_Coin):
         validate_args: Optional[bool] = None,
     ) -> None:
         given = self._choose_parameter(probs, logits)
-        self.total_count, given = broadcast_all(as_operand(total_count, B.dtype(given)), given)
+        self.total_count, given = broadcast_all(
+            as_operand(total_count, B.dtype(given), given), given
+        )
         probs, logits = (None, given) if probs is None else (given, None)
         super().__init__(probs, logits, validate_args)
 
@@ -65,4 +67,6 @@ class Binomial(_Coin):
         count = int(amax(self.total_count))
         if int(amin(self.total_count)) != count:
             raise NotImplementedError("enumerate_support needs one total_count for the whole batch")
-        return self._listed(cast(B.arange(count + 1), B.dtype(self.total_count)), expand)
+        return self._listed(
+            cast(B.arange(count + 1, self.total_count), B.dtype(self.total_count)), expand
+        )

@@ -51,7 +51,9 @@ class _Die(_Chances, Distribution):
         return -_sum(clamp(self.logits, finfo(B.dtype(self.logits)).min) * self.probs, -1)
 
     def _one_hot(self, outcomes: B.Tensor) -> B.Tensor:
-        return cast(insert_axis(outcomes, -1) == B.arange(self._num_events), B.dtype(self.probs))
+        return cast(
+            insert_axis(outcomes, -1) == B.arange(self._num_events, outcomes), B.dtype(self.probs)
+        )
 
 
 class Categorical(_Die):
@@ -64,7 +66,7 @@ class Categorical(_Die):
 
     @property
     def mean(self) -> B.Tensor:
-        return B.full(self.batch_shape, NAN, B.dtype(self.probs))
+        return B.full(self.batch_shape, NAN, B.dtype(self.probs), self.probs)
 
     variance = mean
 
@@ -82,4 +84,4 @@ class Categorical(_Die):
         return self._log_chance_of(self._checked(value))
 
     def enumerate_support(self, expand: bool = True) -> B.Tensor:
-        return self._listed(B.arange(self._num_events), expand)
+        return self._listed(B.arange(self._num_events, self.probs), expand)

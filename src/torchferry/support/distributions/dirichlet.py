@@ -33,7 +33,7 @@ class Dirichlet(Distribution):
     @property
     def mode(self) -> B.Tensor:
         excess = clamp(self.concentration - 1, 0)
-        corner = cast(B.arange(self.event_shape[0]) == 0, B.dtype(excess))
+        corner = cast(B.arange(self.event_shape[0], self.concentration) == 0, B.dtype(excess))
         weights = B.where(_all(self.concentration < 1, -1, True), corner, excess)
         return weights / _sum(weights, -1, True)
 

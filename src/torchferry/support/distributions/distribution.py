@@ -156,7 +156,7 @@ class _LocationScale(Distribution):
         return log(self.scale) + self._moments[2]
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> B.Tensor:
-        blank = B.full(self._extended_shape(sample_shape), 0, B.dtype(self.loc))
+        blank = B.full(self._extended_shape(sample_shape), 0, B.dtype(self.loc), self.loc)
         return self.loc + self._noise(blank) * self.scale
 
     def log_prob(self, value: B.Tensor) -> B.Tensor:

@@ -37,7 +37,7 @@ class Exponential(Distribution):
         return 1 - log(self.rate)
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> B.Tensor:
-        blank = B.full(self._extended_shape(sample_shape), 0, B.dtype(self.rate))
+        blank = B.full(self._extended_shape(sample_shape), 0, B.dtype(self.rate), self.rate)
         return sampling.exponential_(blank) / self.rate
 
     def log_prob(self, value: B.Tensor) -> B.Tensor:

@@ -49,7 +49,7 @@ class Gamma(Distribution):
         return with_gradient_of(clamp(value, finfo(B.dtype(value)).tiny), value)
 
     def log_prob(self, value: Any) -> B.Tensor:
-        a, x = self.concentration, self._checked(as_operand(value, B.dtype(self.rate)))
+        a, x = self.concentration, self._checked(as_operand(value, B.dtype(self.rate), self.rate))
         return xlogy(a, self.rate) + xlogy(a - 1, x) - self.rate * x - lgamma(a)
 
     def cdf(self, value: B.Tensor) -> B.Tensor:

@@ -31,7 +31,7 @@ class Geometric(_Coin):
         return -self._log_chance(self.probs, 1 - self.probs) / self.probs
 
     def sample(self, sample_shape: Sequence[int] = ()) -> B.Tensor:
-        blank = B.full(self._extended_shape(sample_shape), 0, B.dtype(self.probs))
+        blank = B.full(self._extended_shape(sample_shape), 0, B.dtype(self.probs), self.probs)
         unit = sampling.uniform_(blank, finfo(B.dtype(blank)).tiny, 1)
         return B.floor(log(unit) / log1p(-B.detach(self.probs)))
 

@@ -47,8 +47,10 @@ class Multinomial(_Die):
 
     def sample(self, sample_shape: Sequence[int] = ()) -> B.Tensor:
         outcomes = move_axis(self._draw_outcomes((self.total_count, *sample_shape)), 0, -1)
-        counts = B.full(self._extended_shape(sample_shape), 0, B.dtype(self.probs))
-        return scatter_add(counts, -1, outcomes, B.full(B.shape(outcomes), 1, B.dtype(counts)))
+        counts = B.full(self._extended_shape(sample_shape), 0, B.dtype(self.probs), self.probs)
+        return scatter_add(
+            counts, -1, outcomes, B.full(B.shape(outcomes), 1, B.dtype(counts), counts)
+        )
 
     def log_prob(self, value: B.Tensor) -> B.Tensor:
         logits = choose((self._checked(value) == 0) & isinf(self.logits), 0, self.logits)

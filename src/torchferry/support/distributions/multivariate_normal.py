@@ -91,7 +91,7 @@ class MultivariateNormal(Distribution):
         return broadcast(self._log_normaliser() + self.event_shape[0] / 2, self.batch_shape)
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> B.Tensor:
-        noise = draws.normal(self._extended_shape(sample_shape), B.dtype(self.loc))
+        noise = draws.normal(self._extended_shape(sample_shape), B.dtype(self.loc), device=self.loc)
         return self.loc + drop_axis(self._root @ insert_axis(noise, -1), -1)
 
     def log_prob(self, value: B.Tensor) -> B.Tensor:

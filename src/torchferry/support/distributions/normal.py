@@ -17,7 +17,7 @@ class Normal(_LocationScale):
         return self.scale
 
     def _noise(self, like: B.Tensor) -> B.Tensor:
-        return draws.normal(B.shape(like), B.dtype(like))
+        return draws.normal(B.shape(like), B.dtype(like), device=like)
 
     def _log_density(self, z: B.Tensor) -> B.Tensor:
         return z * z * -0.5 - 0.5 * math.log(2 * math.pi)

@@ -35,7 +35,7 @@ class OneHotCategorical(_Die):
         return self._log_chance_of(argmax(self._checked(value), -1))
 
     def enumerate_support(self, expand: bool = True) -> B.Tensor:
-        return self._listed(self._one_hot(B.arange(self._num_events)), expand)
+        return self._listed(self._one_hot(B.arange(self._num_events, self.probs)), expand)
 
 
 class OneHotCategoricalStraightThrough(OneHotCategorical):

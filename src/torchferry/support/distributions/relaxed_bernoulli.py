@@ -28,12 +28,14 @@ class LogitRelaxedBernoulli(_Coin):
         super().__init__(probs, logits, validate_args)
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> B.Tensor:
-        unit = draws.uniform(self._extended_shape(sample_shape), B.dtype(self.probs))
+        unit = draws.uniform(
+            self._extended_shape(sample_shape), B.dtype(self.probs), device=self.probs
+        )
         return (probs_to_logits(unit, True) + probs_to_logits(self.probs, True)) / self.temperature
 
     def log_prob(self, value: B.Tensor) -> B.Tensor:
         gap = self.logits - self._checked(value) * self.temperature
-        return log(as_operand(self.temperature, B.dtype(gap))) + gap - _softplus(gap) * 2
+        return log(as_operand(self.temperature, B.dtype(gap), gap)) + gap - _softplus(gap) * 2
 
 
 class RelaxedBernoulli(_Relaxed):

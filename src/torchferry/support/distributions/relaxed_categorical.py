@@ -31,12 +31,18 @@ class ExpRelaxedCategorical(_Die):
         super().__init__(probs, logits, validate_args)
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> B.Tensor:
-        unit = clamp_probs(draws.uniform(self._extended_shape(sample_shape), B.dtype(self.logits)))
+        unit = clamp_probs(
+            draws.uniform(
+                self._extended_shape(sample_shape), B.dtype(self.logits), device=self.logits
+            )
+        )
         return log_softmax((self.logits - log(-log(unit))) / self.temperature, -1)
 
     def log_prob(self, value: B.Tensor) -> B.Tensor:
         scores = log_softmax(self.logits - self._checked(value) * self.temperature, -1)
-        stretch = log(as_operand(self.temperature, B.dtype(scores))) * (self._num_events - 1)
+        stretch = log(as_operand(self.temperature, B.dtype(scores), scores)) * (
+            self._num_events - 1
+        )
         return _sum(scores, -1) + stretch + math.lgamma(self._num_events)
 
 

@@ -52,7 +52,7 @@ class StudentT(Distribution):
         return self._log_normaliser() + half * (digamma(half) - digamma(self.df / 2))
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> B.Tensor:
-        noise = draws.normal(self._extended_shape(sample_shape), B.dtype(self.df))
+        noise = draws.normal(self._extended_shape(sample_shape), B.dtype(self.df), device=self.df)
         precision = Gamma(self.df / 2, self.df / 2, False).rsample(sample_shape)
         return self.loc + self.scale * noise / sqrt(precision)
 

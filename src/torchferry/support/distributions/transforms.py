@@ -194,5 +194,5 @@ class AffineTransform(Transform):
         return (y - self.loc) / self.scale
 
     def log_abs_det_jacobian(self, x: B.Tensor, y: B.Tensor) -> B.Tensor:
-        stretch = log(B.absolute(as_operand(self.scale, B.dtype(x))))
+        stretch = log(B.absolute(as_operand(self.scale, B.dtype(x), x)))
         return _sum_rightmost(filled_like(x, 0) + stretch, self.event_dim)

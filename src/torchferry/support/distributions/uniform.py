@@ -42,7 +42,9 @@ class Uniform(Distribution):
         return log(self.high - self.low)
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> B.Tensor:
-        return self.icdf(draws.uniform(self._extended_shape(sample_shape), B.dtype(self.low)))
+        return self.icdf(
+            draws.uniform(self._extended_shape(sample_shape), B.dtype(self.low), device=self.low)
+        )
 
     def log_prob(self, value: B.Tensor) -> B.Tensor:
         inside = (self._checked(value) >= self.low) & (value < self.high)

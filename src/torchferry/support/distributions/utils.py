@@ -6,7 +6,7 @@ from .. import _backend as B
 from .._core import dtypes
 from .._core.arguments import broadcast, broadcast_shape, is_tensor
 from .._core.grad_mode import enable_grad
-from .._core.promotion import as_operand
+from .._core.promotion import as_operand, first_tensor
 from .._ops import sampling
 from .._ops.conversion import finfo
 from .._ops.exponentials import log1p, logaddexp
@@ -17,7 +17,10 @@ from .._ops.softmax import log_softmax, softmax
 
 def broadcast_all(*values: Any) -> Tuple[B.Tensor, ...]:
     dtype = next((B.dtype(value) for value in values if is_tensor(value)), dtypes.default())
-    tensors = [value if is_tensor(value) else as_operand(value, dtype) for value in values]
+    tensors = [
+        value if is_tensor(value) else as_operand(value, dtype, first_tensor(*values))
+        for value in values
+    ]
     shape = broadcast_shape(*map(B.shape, tensors))
     return tuple(broadcast(x, shape) for x in tensors)
 
@@ -31,7 +34,7 @@ def _sum_rightmost(value: B.Tensor, dim: int) -> B.Tensor:
 
 
 def _softplus(x: B.Tensor) -> B.Tensor:
-    return logaddexp(x, B.full((), 0, B.dtype(x)))
+    return logaddexp(x, B.full((), 0, B.dtype(x), x))
 
 
 def logits_to_probs(logits: B.Tensor, is_binary: bool = False) -> B.Tensor:

@@ -27,7 +27,7 @@ from .._ops.shorthand import (
 @kernel
 def _fourier(x: B.Tensor, axis: int, inverse: bool) -> B.Tensor:
     size, rows = B.shape(x)[axis], move_axis(x, axis, -1)
-    turns = cast(insert_axis(B.arange(size), 1) * B.arange(size) % size, dtypes.float64)
+    turns = cast(insert_axis(B.arange(size, x), 1) * B.arange(size, x) % size, dtypes.float64)
     angles = turns * ((2 if inverse else -2) * math.pi / size)
     cosine, sine = [cast(f(angles), dtypes.real_of(B.dtype(x))) for f in (B.cos, B.sin)]
     a, b = real(rows), imag(rows)

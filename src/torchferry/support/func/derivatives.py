@@ -119,7 +119,7 @@ def grad_and_value(func: _Function, argnums: Any = 0, has_aux: bool = False) -> 
         call = _record("grad", func, argnums, has_aux, args, kwargs)
         if not is_tensor(call.result) or B.ndim(call.result):
             raise RuntimeError("grad: Expected the function to return a scalar Tensor")
-        slopes = call.pull_back(B.full((), 1, B.dtype(call.result)))
+        slopes = call.pull_back(B.full((), 1, B.dtype(call.result), call.result))
         return slopes, call.with_aux(call.handed_back(call.result))
 
     return differentiated

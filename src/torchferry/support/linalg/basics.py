@@ -42,7 +42,7 @@ def _adjoint(x: B.Tensor) -> B.Tensor:
 
 def _identity(like: B.Tensor, rows: int, columns: int) -> B.Tensor:
     """One for each matrix of the batch `like`."""
-    ones = cast(_diagonal_numbers(rows, columns) == 0, B.dtype(like))
+    ones = cast(_diagonal_numbers(rows, columns, device=like) == 0, B.dtype(like))
     return broadcast(ones, (*B.shape(like)[:-2], rows, columns))
 
 

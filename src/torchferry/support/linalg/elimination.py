@@ -53,7 +53,7 @@ def _column(x: B.Tensor, k: int) -> B.Tensor:
 
 def _swapping(size: int, k: int, other: B.Tensor) -> B.Tensor:
     """The order in which positions `k` and `other` have changed places."""
-    order = B.arange(size)
+    order = B.arange(size, other)
     return B.where(order == k, other, choose(order == other, k, order))
 
 
@@ -65,8 +65,8 @@ def _reordered_rows(x: B.Tensor, order: B.Tensor) -> B.Tensor:
 def _pivoted_lu(a: B.Tensor) -> Tuple[B.Tensor, B.Tensor]:
     """Both factors in one matrix, and the row that each step swapped in, counted from 1."""
     *batch, height, width = B.shape(a)
-    rows, columns = positions_along(height, 0, 2), B.arange(width)
-    pivots = [B.full((*batch, 0), 0, dtypes.int64)]
+    rows, columns = positions_along(height, 0, 2, device=a), B.arange(width, a)
+    pivots = [B.full((*batch, 0), 0, dtypes.int64, a)]
     for k in range(min(height, width)):
         best = argmax(choose(rows >= k, B.absolute(B.detach(_column(a, k))), -1), -2)
         a = _reordered_rows(a, _swapping(height, k, best))
@@ -79,7 +79,7 @@ def _pivoted_lu(a: B.Tensor) -> Tuple[B.Tensor, B.Tensor]:
 
 
 def _row_order(pivots: B.Tensor, size: int) -> B.Tensor:
-    order = broadcast(B.arange(size), (*B.shape(pivots)[:-1], size))
+    order = broadcast(B.arange(size, pivots), (*B.shape(pivots)[:-1], size))
     for k in range(B.shape(pivots)[-1]):
         other = cast(_column(pivots, k), dtypes.int64) - 1
         order = take_along_dim(order, _swapping(size, k, other), -1)
@@ -105,7 +105,7 @@ def lu_factor(A: B.Tensor, *, pivot: bool = True) -> Any:
 
 def _permutation_matrix(packed: B.Tensor, pivots: B.Tensor) -> B.Tensor:
     size = B.shape(packed)[-2]
-    chosen = insert_axis(_row_order(pivots, size), -2) == positions_along(size, 0, 2)
+    chosen = insert_axis(_row_order(pivots, size), -2) == positions_along(size, 0, 2, device=packed)
     return cast(chosen, B.dtype(packed))
 
 
@@ -125,7 +125,7 @@ def lu(A: B.Tensor, *, pivot: bool = True) -> Any:
 @kernel
 def _substitution(a: B.Tensor, b: B.Tensor, upper: bool, unit: bool) -> B.Tensor:
     size = B.shape(a)[-1]
-    rows = positions_along(size, 0, 2)
+    rows = positions_along(size, 0, 2, device=a)
     for k in reversed(range(size)) if upper else range(size):
         solved = _row(b, k) if unit else _row(b, k) / _column(_row(a, k), k)
         pending = rows < k if upper else rows > k

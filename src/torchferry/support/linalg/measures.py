@@ -98,7 +98,7 @@ def cond(input: B.Tensor, p: Any = None) -> B.Tensor:
 
 def _pivots_and_parity(a: B.Tensor) -> Tuple[B.Tensor, B.Tensor]:
     packed, pivots = _pivoted_lu(a)
-    swaps = _sum(pivots != B.arange(B.shape(a)[-1]) + 1, -1)
+    swaps = _sum(pivots != B.arange(B.shape(a)[-1], a) + 1, -1)
     return _main_diagonal(packed), cast(1 - swaps % 2 * 2, B.dtype(a))
 
 

@@ -20,14 +20,14 @@ def _reflected(x: B.Tensor, normal: B.Tensor, tau: B.Tensor) -> B.Tensor:
 
 
 def _normal(packed: B.Tensor, k: int) -> B.Tensor:
-    rows = positions_along(B.shape(packed)[-2], 0, 2)
+    rows = positions_along(B.shape(packed)[-2], 0, 2, device=packed)
     return choose(rows == k, 1, choose(rows > k, _column(packed, k), 0))
 
 
 def _reflectors(a: B.Tensor) -> Tuple[B.Tensor, B.Tensor]:
     *batch, height, width = B.shape(a)
-    rows, columns = positions_along(height, 0, 2), B.arange(width)
-    taus = [B.full((*batch, 0), 0, B.dtype(a))]
+    rows, columns = positions_along(height, 0, 2, device=a), B.arange(width, a)
+    taus = [B.full((*batch, 0), 0, B.dtype(a), a)]
     for k in range(min(height, width)):
         head, tail = _column(_row(a, k), k), choose(rows > k, _column(a, k), 0)
         tail_square = B.reduce_sum(tail * tail, [len(batch)], True)
@@ -70,4 +70,4 @@ def qr(A: B.Tensor, mode: str = "reduced") -> Any:
     if mode not in ("reduced", "complete", "r"):
         raise RuntimeError(f"qr: mode must be 'reduced', 'complete' or 'r', not {mode!r}")
     q, r = _orthogonal_and_triangle(A, mode == "complete")
-    return _Qr(B.full((0,), 0, B.dtype(A)) if mode == "r" else q, r)
+    return _Qr(B.full((0,), 0, B.dtype(A), A) if mode == "r" else q, r)

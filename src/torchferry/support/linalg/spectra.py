@@ -58,7 +58,7 @@ def _orthogonalising_rotation(a: B.Tensor) -> B.Tensor:
     if B.is_traced(a):
         refuse("torch.linalg", "this factorisation iterates until done, so it cannot be traced.")
     size, last = B.shape(a)[-1], B.ndim(a) - 1
-    own, v = B.arange(size), _identity(a, size, size)
+    own, v = B.arange(size, a), _identity(a, size, size)
     noise = _sum(a * a, (-2, -1), True) * 1e-30
     for _ in range(_MOST_SWEEPS):
         has_turned = False
@@ -191,7 +191,7 @@ def _eig_backward(grads: _Tensors, pairs: _Tensors, inputs: _Tensors) -> _Tensor
     (values, v), (dvalues, dv) = pairs, grads
     # Each vector keeps unit length, so only the part of `dv` across it counts.
     across = _adjoint(v) @ (dv - v * real(_column_dots(conj(v), dv)))
-    across = choose(_diagonal_numbers(*B.shape(v)[-2:]) == 0, 0, across)
+    across = choose(_diagonal_numbers(*B.shape(v)[-2:], device=v) == 0, 0, across)
     inner = _ratio(across, conj(_gaps(values))) + diag_embed(dvalues)
     grad = solve(_adjoint(v), inner @ _adjoint(v))
     return [grad if is_complex_valued(inputs[0]) else real(grad)]
@@ -213,12 +213,12 @@ def eigvals(input: B.Tensor) -> B.Tensor:
 
 
 def _is_significant(a: B.Tensor, s: B.Tensor, atol: Any, rtol: Any) -> B.Tensor:
-    absolute = as_operand(0 if atol is None else atol, dtypes.float64)
+    absolute = as_operand(0 if atol is None else atol, dtypes.float64, a)
     if rtol is None:
         default = finfo(B.dtype(a)).eps * max(B.shape(a)[-2:])
         rtol = choose(absolute > 0, 0, filled_like(absolute, default))
     largest = amax(padded(B.detach(s), B.ndim(s) - 1, 0, 1), -1)
-    return s > insert_axis(maximum(absolute, as_operand(rtol, dtypes.float64) * largest), -1)
+    return s > insert_axis(maximum(absolute, as_operand(rtol, dtypes.float64, a) * largest), -1)
 
 
 @operation(autocast="float32 on cpu")
@@ -267,11 +267,11 @@ def lstsq(input: B.Tensor, b: B.Tensor, rcond: Any = None, *, driver: Optional[s
     elif rcond is not None and rcond < 0:
         rcond = finfo(B.dtype(a)).eps
     solution, rank = pinv(a, rcond) @ b, matrix_rank(input, rtol=rcond)
-    residuals = values = B.full((0,), 0, B.dtype(a))
+    residuals = values = B.full((0,), 0, B.dtype(a), a)
     if height > width and driver not in (None, "gelsy") and not holds_anywhere(rank != width):
         misses = a @ solution - b
         residuals = drop_axis(_column_dots(misses, misses), -2)
     if driver in ("gelsd", "gelss"):
         values = svdvals(B.detach(input))
-    rank = B.full((0,), 0, dtypes.int64) if driver == "gels" else rank
+    rank = B.full((0,), 0, dtypes.int64, input) if driver == "gels" else rank
     return _Lstsq(drop_axis(solution, -1) if vectors else solution, residuals, rank, values)

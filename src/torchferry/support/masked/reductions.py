@@ -68,7 +68,7 @@ softmin = _along(lambda x, dim: _softmax(-x, dim), "highest")
 
 
 def _count(x: B.Tensor, dim: Any, keepdim: Any, mask: Any) -> B.Tensor:
-    return sum(B.full(B.shape(x), 1, dtypes.int64), dim, keepdim=keepdim, mask=mask)
+    return sum(B.full(B.shape(x), 1, dtypes.int64, x), dim, keepdim=keepdim, mask=mask)
 
 
 def mean(

@@ -67,7 +67,7 @@ def trunc_normal_(
         warnings.warn("mean is more than 2 std from [a, b] in nn.init.trunc_normal_", stacklevel=2)
     if a > b:
         raise RuntimeError(f"trunc_normal_ expects a <= b, but got a={a} and b={b}")
-    settings = (B.shape(tensor), _working_dtype(tensor), generator)
+    settings = (B.shape(tensor), _working_dtype(tensor), generator, tensor)
     low, high = (a - mean) / std, (b - mean) / std
     mass = (math.erf(high / math.sqrt(2)) - math.erf(low / math.sqrt(2))) / 2
     peak = min(max(0.0, low), high)
@@ -95,7 +95,7 @@ def trunc_normal_(
 @operation(writes=True)
 def constant_(tensor: B.Tensor, val: float) -> B.Tensor:
     with no_grad():
-        return views.write(tensor, as_operand(val, B.dtype(tensor)))
+        return views.write(tensor, as_operand(val, B.dtype(tensor), tensor))
 
 
 @operation(writes=True)
@@ -117,7 +117,7 @@ def _matrix_shape(tensor: B.Tensor) -> Tuple[int, ...]:
 @operation(writes=True)
 def eye_(tensor: B.Tensor) -> B.Tensor:
     rows, columns = _matrix_shape(tensor)
-    return _fill(tensor, B.reshape(B.arange(rows), (rows, 1)) == B.arange(columns))
+    return _fill(tensor, B.reshape(B.arange(rows, tensor), (rows, 1)) == B.arange(columns, tensor))
 
 
 @operation(writes=True)
@@ -130,7 +130,7 @@ def dirac_(tensor: B.Tensor, groups: int = 1) -> B.Tensor:
     marks = np.zeros((groups, outputs // groups, inputs, *sizes), np.float32)
     diagonal = np.arange(min(outputs // groups, inputs))
     marks[(slice(None), diagonal, diagonal, *(size // 2 for size in sizes))] = 1
-    return _fill(tensor, B.from_numpy(marks.reshape(B.shape(tensor))))
+    return _fill(tensor, B.from_numpy(marks.reshape(B.shape(tensor)), device=tensor))
 
 
 def _calculate_fan_in_and_fan_out(tensor: B.Tensor) -> Tuple[int, int]:
@@ -201,8 +201,12 @@ def orthogonal_(tensor: B.Tensor, gain: float = 1, generator: Any = None) -> B.T
         return tensor
     rows, columns = B.shape(tensor)[0], product(B.shape(tensor)[1:])
     tall = (1, 0) if rows < columns else (0, 1)
-    q, r = qr(B.permute(draws.normal((rows, columns), _working_dtype(tensor), generator), tall))
-    steps = B.arange(min(rows, columns))
+    q, r = qr(
+        B.permute(
+            draws.normal((rows, columns), _working_dtype(tensor), generator, device=tensor), tall
+        )
+    )
+    steps = B.arange(min(rows, columns), tensor)
     q = where(r[steps, steps] < 0, -q, q)  # Makes the distribution uniform.
     return _fill(tensor, B.reshape(B.permute(q * gain, tall), B.shape(tensor)))
 
@@ -212,8 +216,8 @@ def sparse_(
     tensor: B.Tensor, sparsity: float, std: float = 0.01, generator: Any = None
 ) -> B.Tensor:
     rows, columns = _matrix_shape(tensor)
-    values = draws.normal((rows, columns), B.dtype(tensor), generator) * std
-    order = B.argsort(draws.uniform((columns, rows), dtypes.float64, generator), 1)
+    values = draws.normal((rows, columns), B.dtype(tensor), generator, device=tensor) * std
+    order = B.argsort(draws.uniform((columns, rows), dtypes.float64, generator, device=tensor), 1)
     is_zero = B.permute(B.argsort(order, 1), (1, 0)) < math.ceil(sparsity * rows)
     return _fill(tensor, where(is_zero, 0, values))
 

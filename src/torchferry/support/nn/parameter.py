@@ -13,7 +13,7 @@ from .._tensor.subclasses import Subclassed, TensorSubclass, make_subclass, new_
 
 
 def _rebuild(data: B.Tensor, requires_grad: bool, attributes: Any = ()) -> B.Tensor:
-    parameter = Parameter(data, requires_grad)
+    parameter: Any = Parameter(data, requires_grad)
     vars(parameter).update(attributes)
     return parameter
 

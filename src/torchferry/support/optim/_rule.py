@@ -33,7 +33,7 @@ def counter(value: float) -> B.Tensor:
 
 
 def filled_like(x: B.Tensor, value: Any = 0) -> B.Tensor:
-    return devices.place(B.full(B.shape(x), value, B.dtype(x)), devices.device_of(x))
+    return devices.place(B.full(B.shape(x), value, B.dtype(x), x), devices.device_of(x))
 
 
 def require(holds: bool, name: str, value: Any) -> None:

@@ -27,7 +27,7 @@ def _root_mean_square(x: B.Tensor) -> float:
 
 
 def _at_least(x: B.Tensor, floor: float) -> B.Tensor:
-    return maximum(x, B.full((), floor, B.dtype(x)))
+    return maximum(x, B.full((), floor, B.dtype(x), x))
 
 
 class Adafactor(UpdateRule):

@@ -138,7 +138,7 @@ class Optimizer(Internals):
             if grad is not None and set_to_none:
                 B.set_grad(parameter, None)
             elif grad is not None:
-                views.write(grad, B.full(B.shape(grad), 0, B.dtype(grad)), True)
+                views.write(grad, B.full(B.shape(grad), 0, B.dtype(grad), grad), True)
 
     def _parameters_of_groups(self) -> List[B.Tensor]:
         return [parameter for group in self.param_groups for parameter in group["params"]]

@@ -93,7 +93,7 @@ def _pick(input: Any, dim: int, index: Any) -> SparseTensor:
 
 @rule("narrow_copy")
 def _narrow(input: SparseTensor, dim: int, start: int, length: int) -> SparseTensor:
-    return _pick(input, dim, B.arange(length) + start)
+    return _pick(input, dim, B.arange(length, input._positions) + start)
 
 
 @rule("select")

@@ -24,12 +24,12 @@ def rule(*names: str) -> Callable[[Any], Any]:
 
 
 def sums_by_row(rows: B.Tensor, index: B.Tensor, count: int) -> B.Tensor:
-    return B.add_rows(B.full((count, *B.shape(rows)[1:]), 0, B.dtype(rows)), index, rows)
+    return B.add_rows(B.full((count, *B.shape(rows)[1:]), 0, B.dtype(rows), rows), index, rows)
 
 
 def offsets_of(positions: Any, sizes: Sequence[int]) -> B.Tensor:
     """Each column of `positions` as one number, in row-major order."""
-    offsets = B.full(B.shape(positions)[1:], 0, dtypes.int64)
+    offsets = B.full(B.shape(positions)[1:], 0, dtypes.int64, positions)
     for axis in range(B.shape(positions)[0]):
         offsets = offsets * sizes[axis] + positions[axis]
     return offsets
@@ -40,8 +40,8 @@ def matching_pairs(left: B.Tensor, right: B.Tensor) -> Tuple[B.Tensor, B.Tensor]
     order = B.argsort(right, 0)
     first, last = (searching.searchsorted(right[order], left, right=side) for side in (False, True))
     counts = last - first
-    ours = rearranging.repeat_interleave(B.arange(B.shape(left)[0]), counts)
-    return ours, order[B.arange(B.shape(ours)[0]) + (last - B.cumsum(counts, 0))[ours]]
+    ours = rearranging.repeat_interleave(B.arange(B.shape(left)[0], left), counts)
+    return ours, order[B.arange(B.shape(ours)[0], left) + (last - B.cumsum(counts, 0))[ours]]
 
 
 class SparseTensor(Sparse):

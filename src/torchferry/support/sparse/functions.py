@@ -49,7 +49,7 @@ def _exponents(input: Any, dim: int, dtype: Any) -> Tuple[SparseTensor, B.Tensor
         x.refuse("softmax with a dense axis")
     others = B.concat([x._positions[:axis], x._positions[axis + 1 :]], 0)
     lines, line = searching.unique(offsets_of(others, resized(x.shape, axis)), return_inverse=True)
-    lowest = B.full(B.shape(lines), -float("inf"), B.dtype(entries))
+    lowest = B.full(B.shape(lines), -float("inf"), B.dtype(entries), entries)
     shifted = entries - scattering.scatter_reduce(lowest, 0, line, B.detach(entries), "amax")[line]
     return x, shifted, sums_by_row(B.exp(shifted), line, B.shape(lines)[0])[line]
 

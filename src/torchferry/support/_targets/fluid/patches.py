@@ -15,7 +15,7 @@ from .native import PATCHES, REWRITTEN
 from .tensors import Tensor
 
 
-def _rebuild(values: Any, requires_grad: bool) -> Tensor:
+def _rebuild(values: Any, requires_grad: bool) -> Any:
     return creation.tensor(values, requires_grad=requires_grad)
 
 

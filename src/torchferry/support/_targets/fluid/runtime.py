@@ -24,6 +24,10 @@ def to_device(x: Tensor, kind: str, index: Optional[int]) -> Tensor:
     return x
 
 
+def current_accelerator() -> int:
+    return 0
+
+
 def select_accelerator(index: int) -> None:
     if index:
         refuse("set_device", "Paddle 1.8 runs on one place. Set CUDA_VISIBLE_DEVICES instead.")
@@ -57,9 +61,9 @@ def _draw(op: str, shape: Sequence[int], dtype: Any, **parameters: float) -> Ten
     return Tensor(data, shape, dtype)
 
 
-def uniform(shape: Sequence[int], dtype: Any) -> Tensor:
+def uniform(shape: Sequence[int], dtype: Any, device: Any = None) -> Tensor:
     return _draw("uniform_random", shape, dtype, min=0.0, max=1.0)
 
 
-def normal(shape: Sequence[int], dtype: Any) -> Tensor:
+def normal(shape: Sequence[int], dtype: Any, device: Any = None) -> Tensor:
     return _draw("gaussian_random", shape, dtype, mean=0.0, std=1.0)

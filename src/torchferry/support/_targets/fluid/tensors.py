@@ -155,7 +155,7 @@ def as_size(value: Any) -> int:
     return operator.index(to_numpy(value).item() if isinstance(value, Tensor) else value)
 
 
-def from_numpy(array: np.ndarray, share: bool = False) -> Tensor:
+def from_numpy(array: np.ndarray, share: bool = False, device: Any = None) -> Tensor:
     if array.dtype.name not in DTYPES:
         refuse(f"an array of {array.dtype.name}", f"{NAME} cannot compute in this dtype.")
     data: Optional[Any] = None
@@ -180,13 +180,13 @@ def to_numpy(x: Tensor, share: bool = False) -> np.ndarray:
     return np.frombuffer(memory, kind).reshape(x._shape)
 
 
-def full(shape: Sequence[int], value: Any, dtype: Any) -> Tensor:
+def full(shape: Sequence[int], value: Any, dtype: Any, device: Any = None) -> Tensor:
     # From the host, since `fill_constant` passes its value through a float32.
     filler = np.array(value).astype(_NAMES[id(_known(dtype))])
     return from_numpy(np.full(tuple(shape), filler))
 
 
-def arange(count: int) -> Tensor:
+def arange(count: int, device: Any = None) -> Tensor:
     return from_numpy(np.arange(count, dtype="int64"))
 
 

@@ -109,7 +109,7 @@ PATCHES = [
         "native": "Unchanged.",
     },
     {
-        "kind": "meta attribute",
+        "kind": "device attribute",
         "on": "Tensor",
         "names": "is_meta",
         "change": "It knows the `meta` device.",

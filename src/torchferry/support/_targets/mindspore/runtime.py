@@ -30,6 +30,10 @@ def to_device(x: Any, kind: str, index: Optional[int]) -> Any:
     return x
 
 
+def current_accelerator() -> int:
+    return int(ms.get_current_device().device_id)
+
+
 def select_accelerator(index: int) -> None:
     if index != ms.get_current_device().device_id:
         ms.set_device(current_device(), index)
@@ -69,9 +73,9 @@ def _draw(in_graph: str, on_ascend: Any, on_host: Any, shape: Sequence[Any], dty
     return from_numpy(on_host(tuple(shape), "float32" if dtype is ms.float32 else "float64"), True)
 
 
-def uniform(shape: Sequence[Any], dtype: Any) -> Any:
+def uniform(shape: Sequence[Any], dtype: Any, device: Any = None) -> Any:
     return _draw("UniformReal", ms.mint.rand, _stream.random, shape, dtype)
 
 
-def normal(shape: Sequence[Any], dtype: Any) -> Any:
+def normal(shape: Sequence[Any], dtype: Any, device: Any = None) -> Any:
     return _draw("StandardNormal", ms.mint.randn, _stream.standard_normal, shape, dtype)

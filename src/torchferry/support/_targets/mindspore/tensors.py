@@ -1,4 +1,7 @@
-"""Making MindSpore tensors, reading them, and overwriting them."""
+"""Making MindSpore tensors, reading them, and overwriting them.
+
+A process has one device, to which MindSpore itself moves each tensor, so `device` chooses nothing.
+"""
 
 import math
 import operator
@@ -50,7 +53,7 @@ def as_size(value: Any) -> Any:
     return operator.index(to_numpy(value).item() if isinstance(value, ms.Tensor) else value)
 
 
-def from_numpy(array: np.ndarray, share: bool = False) -> Any:
+def from_numpy(array: np.ndarray, share: bool = False, device: Any = None) -> Any:
     if not array.size:
         return ms.Tensor(array)
     usable = share and array.flags.c_contiguous and array.flags.writeable and array.flags.aligned
@@ -74,7 +77,7 @@ def _scalar_array(value: Any, kind: np.dtype) -> np.ndarray:
         return np.array(value).astype(kind)
 
 
-def full(shape: Sequence[Any], value: Any, dtype: Any) -> Any:
+def full(shape: Sequence[Any], value: Any, dtype: Any, device: Any = None) -> Any:
     if launching.tracer is not None and (shape or launching.tracer.is_size(value)):
         return launching.tracer.full(shape, value, dtype)
     if 0 in shape:
@@ -89,7 +92,7 @@ def full(shape: Sequence[Any], value: Any, dtype: Any) -> Any:
     return op("FillV2")(tuple(shape), _wrap(scalar))
 
 
-def arange(count: Any) -> Any:
+def arange(count: Any, device: Any = None) -> Any:
     if launching.tracer is not None and launching.tracer.is_size(count):
         return launching.tracer.arange(count)
     return from_numpy(np.arange(count, dtype="int64"), True)

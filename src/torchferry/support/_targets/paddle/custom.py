@@ -60,7 +60,7 @@ class _Step:
     def answer(self, zeros: Any) -> Any:
         row = self._received.pop()
         with inside_hook(row):
-            return _packed(self._gradients(row), zeros.dtype, full([1], 0, zeros.dtype))
+            return _packed(self._gradients(row), zeros.dtype, full([1], 0, zeros.dtype, zeros))
 
     def _gradients(self, row: Any) -> List[Any]:
         if self._backward is None:
@@ -69,7 +69,7 @@ class _Step:
         if frees_the_graph():
             self._backward = None
         return [
-            full(shape, 0, dtype) if found[n] is None else found[n]
+            full(shape, 0, dtype, row) if found[n] is None else found[n]
             for n, shape, dtype in self._inputs
         ]
 
@@ -94,7 +94,7 @@ def custom_gradient(
     step = _Step(backward, inputs, outputs)
     tracked = [x for x in inputs if not x.stop_gradient]
     dtype = _common_dtype(tracked)
-    before = _packed(tracked, dtype, full([1], 0, dtype))
+    before = _packed(tracked, dtype, full([1], 0, dtype, inputs[0]))
     before.register_hook(step.answer)
     # One element that nothing reads leads from the inputs to the outputs.
     thread = take_range(before, 0, before.shape[0] - 1, before.shape[0])

@@ -17,7 +17,7 @@ _MAX_EXPANDED_AXES = 8
 
 def _empty_like(x: Any, shape: Sequence[int]) -> Any:
     """An empty result that stays in the graph. Paddle's kernels mistreat empty tensors."""
-    result = full(shape, 0, x.dtype)
+    result = full(shape, 0, x.dtype, x)
     if x.stop_gradient or not paddle.is_grad_enabled():
         return result
     total = C.sum(C.cast(x, paddle.float32), [], paddle.float32, False)
@@ -88,7 +88,7 @@ def take_range(x: Any, axis: int, start: Any, stop: Any, step: int = 1) -> Any:
     if step == 1:
         return C.slice(x, [axis], [start], [stop], [1], [])
     if not x.stop_gradient and needs_second_derivatives():  # Which `strided_slice` lacks.
-        return take(x, axis, paddle.arange(start, stop, step, paddle.int64))
+        return take(x, axis, paddle.arange(start, stop, step, paddle.int64, device=x.place))
     return C.strided_slice(x, [axis], [start], [stop], [step])
 
 
@@ -98,7 +98,7 @@ def concat(tensors: Sequence[Any], axis: int) -> Any:
     if not filled:
         sizes = list(tensors[0].shape)
         sizes[axis] = sum(t.shape[axis] for t in tensors)
-        return _depending_on(full(sizes, 0, tensors[0].dtype), tensors)
+        return _depending_on(full(sizes, 0, tensors[0].dtype, tensors[0]), tensors)
     joined = C.concat(filled, axis)
     return joined if len(filled) == len(tensors) else _depending_on(joined, tensors)
 
@@ -115,8 +115,8 @@ def put_rows(x: Any, index: Any, rows: Any) -> Any:
         return _depending_on(clone(x), [rows])
     # Choosing from both keeps the gradient exact, whatever the dtype and however rows repeat.
     count, added = shape_of(x)[0], shape_of(rows)[0]
-    sources = C.add(arange(added), full((), count, paddle.int64))
-    return take(concat([x, rows], 0), 0, C.scatter(arange(count), index, sources, True))
+    sources = C.add(arange(added, x), full((), count, paddle.int64, x))
+    return take(concat([x, rows], 0), 0, C.scatter(arange(count, x), index, sources, True))
 
 
 def put_in_place(x: Any, index: Any, values: Any) -> Any:
@@ -141,6 +141,6 @@ def _add_real_rows(x: Any, index: Any, rows: Any) -> Any:
 
 def nonzero(mask: Any) -> Any:
     if 0 in mask.shape:
-        return full((0,), 0, paddle.int64)
+        return full((0,), 0, paddle.int64, mask)
     found = C.nonzero(mask)
     return reshape(found, shape_of(found)[:1])

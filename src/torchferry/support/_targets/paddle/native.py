@@ -144,11 +144,11 @@ PATCHES = [
         "native": "Unchanged.",
     },
     {
-        "kind": "meta attribute",
+        "kind": "device attribute",
         "on": "Tensor",
         "names": "device is_cuda",
-        "change": "They know the `meta` device.",
-        "native": "Unchanged.",
+        "change": "They know the `meta` device, and call any accelerator `cuda`.",
+        "native": "Unchanged on the host.",
     },
     {
         "kind": "copy",

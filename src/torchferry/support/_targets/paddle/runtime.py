@@ -1,36 +1,57 @@
 """Devices, threads and the random stream."""
 
+import functools
 from typing import Any, Optional, Sequence, Tuple
 
 import paddle
+from paddle import _C_ops as C
 
+from .autograd import register_hook
 from .symbolic import shape_argument
+from .tensors import _HAS_ONLY_HOST, accelerator_kind, compact, detach, place_of
 
 
-def _accelerator_kind() -> str:
-    custom = paddle.device.get_all_custom_device_type()
-    return custom[0] if custom else "xpu" if paddle.is_compiled_with_xpu() else "gpu"
-
-
+@functools.lru_cache(maxsize=None)
 def accelerator_count() -> int:
     return len([d for d in paddle.device.get_available_device() or () if not d.startswith("cpu")])
 
 
+def _card(place: Any) -> int:
+    if place.is_custom_place():
+        return int(place.custom_device_id())
+    return int(place.xpu_device_id() if place.is_xpu_place() else place.gpu_device_id())
+
+
 def device_of(x: Any) -> Tuple[str, Optional[int]]:
-    place = x.place if isinstance(x, paddle.Tensor) else None
+    place = None if _HAS_ONLY_HOST or not isinstance(x, paddle.Tensor) else x.place
     if place is None or place.is_cpu_place() or place.is_cuda_pinned_place():
         return "cpu", None
-    return "cuda", x.get_device()
+    return "cuda", _card(place)
 
 
 def to_device(x: Any, kind: str, index: Optional[int]) -> Any:
-    if kind == "cpu":
-        return x._to("cpu")
-    return x._to(paddle.get_device() if index is None else f"{_accelerator_kind()}:{index}")
+    """Paddle's own move records no gradient, so the moved values are put into a step that does."""
+    moved = compact(detach(x))._copy_to(place_of((kind, index)), True)
+    if x.stop_gradient or not paddle.is_grad_enabled():
+        return moved
+    origin, step = x.place, C.assign(x)
+
+    def move_back(grad: Any) -> None:
+        # In place, since a hook may not return a tensor on another device.
+        back = compact(detach(grad))._copy_to(origin, True)
+        grad.get_tensor()._share_data_with(back.get_tensor())
+
+    step._set_impl(moved)
+    register_hook(step, move_back)
+    return C.assign(step)  # So that the gradient above is no other tensor's.
+
+
+def current_accelerator() -> int:
+    return int(paddle.get_device().partition(":")[2] or 0)
 
 
 def select_accelerator(index: int) -> None:
-    paddle.set_device(f"{_accelerator_kind()}:{index}")
+    paddle.set_device(f"{accelerator_kind()}:{index}")
 
 
 def synchronize() -> None:
@@ -58,9 +79,13 @@ def set_random_state(state: Any) -> None:
     paddle.set_rng_state(states)
 
 
-def uniform(shape: Sequence[Any], dtype: Any) -> Any:
+def uniform(shape: Sequence[Any], dtype: Any, device: Any = None) -> Any:
+    if paddle.in_dynamic_mode():
+        return C.uniform(list(shape), dtype, 0.0, 1.0, 0, place_of(device))
     return paddle.uniform(shape_argument(shape), dtype, 0.0, 1.0)
 
 
-def normal(shape: Sequence[Any], dtype: Any) -> Any:
+def normal(shape: Sequence[Any], dtype: Any, device: Any = None) -> Any:
+    if paddle.in_dynamic_mode():
+        return C.gaussian(list(shape), 0.0, 1.0, 0, dtype, place_of(device))
     return paddle.standard_normal(shape_argument(shape), dtype)

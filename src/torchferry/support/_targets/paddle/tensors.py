@@ -1,6 +1,7 @@
 """Making Paddle tensors, reading them, and overwriting them."""
 
 import ctypes
+import functools
 import math
 import operator
 from typing import Any, Sequence, Tuple
@@ -24,11 +25,11 @@ DTYPES = {
 DTypeClass = paddle.dtype
 _Value = paddle.pir.Value
 TENSOR_TYPES = (paddle.Tensor, _Value)
-_current_place = paddle.base.framework._current_expected_place_
 _native_detach = paddle.Tensor.detach
 _native_contiguous = paddle.Tensor.contiguous
 # A subclass may have a `shape` of its own, which leads back here.
 _native_shape = paddle.Tensor.shape.__get__
+_HOST = paddle.CPUPlace()
 _NOT_IN_NUMPY = {id(DTYPES[name]) for name in ("bfloat16", "float8_e4m3fn", "float8_e5m2")}
 _HAS_ONLY_HOST = all(name.startswith("cpu") for name in paddle.device.get_available_device() or ())
 
@@ -54,12 +55,28 @@ def as_size(value: Any) -> Any:
     return value if isinstance(value, SymbolicSize) else operator.index(value)
 
 
-def from_numpy(array: np.ndarray, share: bool = False) -> Any:
+@functools.lru_cache(maxsize=None)
+def accelerator_kind() -> str:
+    custom = paddle.device.get_all_custom_device_type()
+    return custom[0] if custom else "xpu" if paddle.is_compiled_with_xpu() else "gpu"
+
+
+def place_of(device: Any) -> Any:
+    if _HAS_ONLY_HOST:
+        return _HOST
+    if isinstance(device, paddle.Tensor):
+        return device.place
+    if type(device) is not tuple or device[0] == "cpu":
+        return _HOST
+    return paddle.device._convert_to_place(f"{accelerator_kind()}:{device[1]}")
+
+
+def from_numpy(array: np.ndarray, share: bool = False, device: Any = None) -> Any:
     if not paddle.in_dynamic_mode():
         return paddle.assign(np.array(array, order="C"))
     if share and array.flags.c_contiguous and array.flags.writeable and array.size:
-        return paddle.Tensor(value=array, place=paddle.CPUPlace(), zero_copy=True)
-    return paddle.Tensor(value=np.require(array, requirements="C"), place=_current_place())
+        return paddle.Tensor(value=array, place=_HOST, zero_copy=True)
+    return paddle.Tensor(value=np.require(array, requirements="C"), place=place_of(device))
 
 
 def to_numpy(x: Any, share: bool = False) -> np.ndarray:
@@ -72,9 +89,9 @@ def to_numpy(x: Any, share: bool = False) -> np.ndarray:
     return np.frombuffer(memory, x.dtype.name.lower()).reshape(x.shape)
 
 
-def full(shape: Sequence[Any], value: Any, dtype: Any) -> Any:
+def full(shape: Sequence[Any], value: Any, dtype: Any, device: Any = None) -> Any:
     if paddle.in_dynamic_mode():
-        return C.full(shape, value, dtype, _current_place())
+        return C.full(shape, value, dtype, place_of(device))
     if isinstance(value, SymbolicSize):
         return paddle.expand(C.cast(value.value(), dtype), shape_argument(shape))
     if isinstance(value, float) and not math.isfinite(value) and "FLOAT" in dtype.name:
@@ -85,7 +102,10 @@ def full(shape: Sequence[Any], value: Any, dtype: Any) -> Any:
     return paddle.full(shape_argument(shape), value, dtype)
 
 
-def arange(count: Any) -> Any:
+def arange(count: Any, device: Any = None) -> Any:
+    if paddle.in_dynamic_mode():
+        bounds = [C.full([1], bound, paddle.int64, _HOST) for bound in (0, count, 1)]
+        return C.arange(*bounds, paddle.int64, place_of(device))
     return paddle.arange(0, shape_argument([count])[0], dtype="int64")
 
 

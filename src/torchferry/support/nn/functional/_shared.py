@@ -47,9 +47,9 @@ def per_channel(vector: B.Tensor, rank: int) -> B.Tensor:
     return B.reshape(vector, (count_of(vector),) + (1,) * (rank - 2))
 
 
-def table(values: Any, dtype: B.DType = dtypes.int64) -> B.Tensor:
+def table(values: Any, dtype: B.DType = dtypes.int64, device: B.Device = None) -> B.Tensor:
     """Numbers that follow from shapes alone, as a tensor."""
-    return cast(B.from_numpy(np.asarray(values, dtypes.to_numpy(dtype))), dtype)
+    return cast(B.from_numpy(np.asarray(values, dtypes.to_numpy(dtype)), device=device), dtype)
 
 
 def as_rows(x: B.Tensor) -> B.Tensor:

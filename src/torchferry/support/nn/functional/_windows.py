@@ -87,8 +87,8 @@ def read_windows(x: B.Tensor, positions: np.ndarray) -> B.Tensor:
     flat = flatten_space(x)
     batch, channels, size = B.shape(flat)
     if (positions < 0).any():
-        flat = B.concat([flat, B.full((batch, channels, 1), 0, B.dtype(x))], 2)
-    index = table(np.where(positions < 0, size, positions).ravel())
+        flat = B.concat([flat, B.full((batch, channels, 1), 0, B.dtype(x), x)], 2)
+    index = table(np.where(positions < 0, size, positions).ravel(), device=x)
     return B.reshape(B.take(flat, 2, index), (batch, channels, *positions.shape))
 
 
@@ -97,7 +97,9 @@ def add_windows(values: B.Tensor, positions: np.ndarray, sizes: Sequence[int]) -
     batch, channels = B.shape(values)[:2]
     size = product(sizes)
     rows = B.permute(B.reshape(values, (batch * channels, positions.size)), (1, 0))
-    index = table(np.where(positions < 0, size, positions).ravel())
-    totals = B.add_rows(B.full((size + 1, batch * channels), 0, B.dtype(values)), index, rows)
+    index = table(np.where(positions < 0, size, positions).ravel(), device=values)
+    totals = B.add_rows(
+        B.full((size + 1, batch * channels), 0, B.dtype(values), values), index, rows
+    )
     totals = B.compact(B.permute(B.take_range(totals, 0, 0, size), (1, 0)))
     return B.reshape(totals, (batch, channels, *sizes))

@@ -35,13 +35,13 @@ def relu(input: B.Tensor, inplace: bool = False) -> B.Tensor:
 
 @operation
 def threshold(input: B.Tensor, threshold: float, value: float, inplace: bool = False) -> B.Tensor:
-    replacement = B.full((), value, B.dtype(input))
+    replacement = B.full((), value, B.dtype(input), input)
     return finish(input, B.where(input <= threshold, replacement, input), inplace)
 
 
 @kernel
 def _hardtanh(x: B.Tensor, low: float, high: float) -> B.Tensor:
-    floor, ceiling = B.full((), low, B.dtype(x)), B.full((), high, B.dtype(x))
+    floor, ceiling = B.full((), low, B.dtype(x), x), B.full((), high, B.dtype(x), x)
     return B.where(x <= floor, floor, B.where(x >= ceiling, ceiling, x))
 
 
@@ -90,7 +90,7 @@ def rrelu(
         raise RuntimeError("Lower bound should be less than or equal to the upper bound")
     if not training:
         return leaky_relu(input, (lower + upper) / 2, inplace)
-    slopes = draws.uniform(B.shape(input), B.dtype(input)) * (upper - lower) + lower
+    slopes = draws.uniform(B.shape(input), B.dtype(input), device=input) * (upper - lower) + lower
     return finish(input, where(input > 0, input, input * slopes), inplace)
 
 
@@ -277,14 +277,14 @@ def gumbel_softmax(
 ) -> B.Tensor:
     if eps != 1e-10:
         warnings.warn("`eps` parameter is deprecated and has no effect.", stacklevel=2)
-    unit = draws.uniform(B.shape(logits), B.dtype(logits))
+    unit = draws.uniform(B.shape(logits), B.dtype(logits), device=logits)
     waits = -exponentials.log1p(-where(unit > 0, unit, 2.0**-24))
     soft = _softmax((logits - B.log(waits)) / tau, dim)
     if not hard or not B.ndim(soft):
         return soft
     shape, axis = B.shape(soft), axis_of(dim, B.ndim(soft))
     winners = B.reshape(B.argmax(soft, axis), (*shape[:axis], 1, *shape[axis + 1 :]))
-    classes = per_channel(B.arange(shape[axis]), len(shape) - axis + 1)
+    classes = per_channel(B.arange(shape[axis], logits), len(shape) - axis + 1)
     return with_value(soft, cast(B.equal(winners, classes), B.dtype(soft)))
 
 

@@ -101,7 +101,7 @@ def _random_starts(sample: B.Tensor, size: int, width: int, count: int) -> B.Ten
     """Where each window starts along one axis. `sample` is (batch, channels, 1), in [0, 1)."""
     if count + width - 1 > size:
         raise RuntimeError(f"{count} windows of {width} do not fit a dimension of {size}")
-    steps, pitch = B.arange(count), (size - width) / max(count - 1, 1)
+    steps, pitch = B.arange(count, sample), (size - width) / max(count - 1, 1)
     starts = trunc((sample + cast(steps, B.dtype(sample))) * pitch) - trunc(sample * pitch)
     return where(steps < count - 1, cast(starts, dtypes.int64), size - width)
 
@@ -110,12 +110,12 @@ def _fractional_indices(
     x: B.Tensor, widths: Sequence[int], counts: Sequence[int], samples: B.Tensor
 ) -> B.Tensor:
     batch, channels, *sizes = B.shape(x)
-    positions = B.full((batch, channels, 1, 1), 0, dtypes.int64)
+    positions = B.full((batch, channels, 1, 1), 0, dtypes.int64, x)
     for axis, (size, width, count) in enumerate(zip(sizes, widths, counts)):
         # PyTorch's two-axis kernel reads the sample for the width first.
         column = 1 - axis if len(sizes) == 2 else axis
         starts = _random_starts(samples[:batch, :, column : column + 1], size, width, count)
-        inner = starts[:, :, None, None, None] + B.reshape(B.arange(width), (width, 1, 1))
+        inner = starts[:, :, None, None, None] + B.reshape(B.arange(width, x), (width, 1, 1))
         _, _, places, windows = B.shape(positions)
         positions = positions[:, :, :, None, :, None] * size + inner
         positions = B.reshape(positions, (batch, channels, places * width, windows * count))
@@ -144,7 +144,7 @@ def _fractional_over(rank: int, always_indices: bool = False) -> Callable[..., A
             output_size = [int(size * ratio) for size, ratio in zip(B.shape(x)[2:], ratios)]
         samples = _random_samples
         if samples is None:
-            samples = draws.uniform((*B.shape(x)[:2], rank), B.dtype(x))
+            samples = draws.uniform((*B.shape(x)[:2], rank), B.dtype(x), device=x)
         widths = per_axis(kernel_size, rank, "kernel_size")
         indices = _fractional_indices(
             x, widths, per_axis(output_size, rank, "output_size"), samples

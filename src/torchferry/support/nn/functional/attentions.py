@@ -29,23 +29,25 @@ def _row_products(x: B.Tensor, y: B.Tensor) -> B.Tensor:
 
 
 def _bias_of(hidden: B.Tensor, dtype: B.DType) -> B.Tensor:
-    return B.where(hidden, B.full((), -math.inf, dtype), B.full((), 0, dtype))
+    return B.where(hidden, B.full((), -math.inf, dtype, hidden), B.full((), 0, dtype, hidden))
 
 
-def _causal_bias(rows: int, columns: int, dtype: B.DType) -> B.Tensor:
-    return _bias_of(B.less(B.reshape(B.arange(rows), (rows, 1)), B.arange(columns)), dtype)
+def _causal_bias(rows: int, columns: int, dtype: B.DType, device: B.Device = None) -> B.Tensor:
+    return _bias_of(
+        B.less(B.reshape(B.arange(rows, device), (rows, 1)), B.arange(columns, device)), dtype
+    )
 
 
 @functools.lru_cache(maxsize=8)
 def _kept_causal_bias(rows: int, columns: int, dtype_name: str, device: Any) -> B.Tensor:
-    return _causal_bias(rows, columns, dtypes.named(dtype_name))
+    return _causal_bias(rows, columns, dtypes.named(dtype_name), device)
 
 
 def _causal_bias_for(query: B.Tensor, key: B.Tensor) -> B.Tensor:
     """Every layer of every step asks for the same one, so a small one is kept."""
     rows, columns, dtype = B.shape(query)[-2], B.shape(key)[-2], B.dtype(query)
     if B.is_traced(query) or B.is_traced(key) or rows * columns > _LARGEST_KEPT_BIAS:
-        return _causal_bias(rows, columns, dtype)
+        return _causal_bias(rows, columns, dtype, query)
     return _kept_causal_bias(rows, columns, dtypes.traits(dtype).name, B.device_of(query))
 
 
@@ -77,7 +79,7 @@ def _shared_heads(x: B.Tensor, heads: int) -> B.Tensor:
     own = B.shape(x)[-3]
     if heads % own:
         raise RuntimeError("Number of heads in key and value must divide the number in query")
-    return x if own == heads else B.take(x, B.ndim(x) - 3, B.arange(heads) // (heads // own))
+    return x if own == heads else B.take(x, B.ndim(x) - 3, B.arange(heads, x) // (heads // own))
 
 
 @operation(autocast="lower")

@@ -162,7 +162,7 @@ def multi_margin_loss(
     count = B.shape(scores)[1]
     _check_class_weight(weight, count)
     gaps = relu(margin - _class_scores(scores, classes)[:, None] + scores) ** p
-    loss = reductions.sum(where(classes[:, None] == B.arange(count), 0, gaps), 1) / count
+    loss = reductions.sum(where(classes[:, None] == B.arange(count, input), 0, gaps), 1) / count
     loss = loss if weight is None else loss * B.take(weight, 0, classes)
     return _reduced(B.reshape(loss, B.shape(target)), _chosen(size_average, reduce, reduction))
 
@@ -182,7 +182,9 @@ def multilabel_margin_loss(
     # A row's labels end at its first -1.
     listed = B.cumsum(cast(labels < 0, dtypes.int64), 1) == 0
     labels = where(listed, labels, 0)
-    is_label = reductions.any((labels[:, :, None] == B.arange(count)) & listed[:, :, None], 1)
+    is_label = reductions.any(
+        (labels[:, :, None] == B.arange(count, input)) & listed[:, :, None], 1
+    )
     gaps = relu(1 - gathering.gather(scores, 1, labels)[:, :, None] + scores[:, None, :])
     gaps = where(listed[:, :, None] & ~is_label[:, None, :], gaps, 0)
     loss = B.reshape(reductions.sum(gaps, (1, 2)) / count, B.shape(input)[:-1])

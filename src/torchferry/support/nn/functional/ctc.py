@@ -43,7 +43,7 @@ def _states(targets: B.Tensor, lengths: Sequence[int], blank: int) -> B.Tensor:
     places = np.arange(2 * max(lengths) + 1)
     is_label = (places % 2 == 1) & (places // 2 < np.array(lengths)[:, None])
     labels = pad(B.reshape(cast(targets, dtypes.int64), (count_of(targets),)), (1, 0), value=blank)
-    return labels[table(np.where(is_label, starts[:, None] + places // 2 + 1, 0))]
+    return labels[table(np.where(is_label, starts[:, None] + places // 2 + 1, 0), device=targets)]
 
 
 def _log_sum(*terms: B.Tensor) -> B.Tensor:
@@ -62,15 +62,23 @@ def _log_likelihood(
     )
     emitted = where(emitted < _NEVER, _NEVER, emitted)
     may_skip = states != pad(states, (2, 0), value=-1)[:, :width]
-    running = table(np.arange(steps)[:, None, None] < np.array(durations)[:, None], dtypes.bool_)
+    running = table(
+        np.arange(steps)[:, None, None] < np.array(durations)[:, None],
+        dtypes.bool_,
+        device=log_probs,
+    )
     # Before the first step, all paths wait in the leading blank.
-    paths = table(np.where(np.arange(width) == 0, 0, np.full((batch, 1), _NEVER)), B.dtype(emitted))
+    paths = table(
+        np.where(np.arange(width) == 0, 0, np.full((batch, 1), _NEVER)),
+        B.dtype(emitted),
+        device=emitted,
+    )
     for step in range(steps):
         shifted = pad(paths, (2, 0), value=_NEVER)
         skipped = where(may_skip, shifted[:, :width], _NEVER)
         arrived = _log_sum(paths, shifted[:, 1:-1], skipped) + emitted[step]
         paths = B.where(running[step], arrived, paths)
-    ends = table(2 * np.array(lengths)[:, None] + np.arange(2))
+    ends = table(2 * np.array(lengths)[:, None] + np.arange(2), device=log_probs)
     last = gathering.gather(pad(paths, (1, 0), value=_NEVER), 1, ends)
     return _log_sum(last[:, 0], last[:, 1])
 
@@ -97,11 +105,13 @@ def ctc_loss(
     loss = -_log_likelihood(scores, states, durations, lengths)
     if B.requires_grad(scores):
         # PyTorch's gradient includes that of a log_softmax: it adds each frame's probabilities.
-        live = table(np.arange(steps)[:, None] < np.array(durations), dtypes.bool_)
+        live = table(
+            np.arange(steps)[:, None] < np.array(durations), dtypes.bool_, device=log_probs
+        )
         mass = reductions.sum(B.exp(where(live[:, :, None], scores, -math.inf)), (0, 2))
         loss = loss + (mass - B.detach(mass))
     impossible = loss > -_NEVER / 2
     loss = where(impossible, 0, loss) if zero_infinity else loss * where(impossible, math.inf, 1.0)
     if get_enum(reduction) == 1:
-        loss = loss / table(np.maximum(lengths, 1), B.dtype(loss))
+        loss = loss / table(np.maximum(lengths, 1), B.dtype(loss), device=loss)
     return _reduced(B.reshape(loss, ()) if single else loss, reduction)

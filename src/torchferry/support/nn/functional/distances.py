@@ -43,6 +43,7 @@ def pdist(input: B.Tensor, p: float = 2) -> B.Tensor:
     if B.ndim(input) != 2 or p < 0:
         raise RuntimeError("pdist only supports 2D tensors and non-negative p values")
     first, second = (
-        B.take(input, 0, table(rows)) for rows in np.triu_indices(B.shape(input)[0], 1)
+        B.take(input, 0, table(rows, device=input))
+        for rows in np.triu_indices(B.shape(input)[0], 1)
     )
     return _vector_norm(first - second, p if B.shape(input)[1] else 1, 1, False)

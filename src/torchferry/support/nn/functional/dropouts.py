@@ -19,7 +19,7 @@ def _is_active(p: float, training: bool) -> bool:
 
 
 def _masked(x: B.Tensor, p: float, shape: Sequence[int]) -> B.Tensor:
-    return x * 0 if p == 1 else x * (draws.bernoulli(1 - p, shape, B.dtype(x)) / (1 - p))
+    return x * 0 if p == 1 else x * (draws.bernoulli(1 - p, shape, B.dtype(x), device=x) / (1 - p))
 
 
 @kernel
@@ -81,7 +81,7 @@ def _saturated(x: B.Tensor, p: float, shape: Sequence[int]) -> B.Tensor:
     if p == 1:
         return x * 0
     scale = ((_SELU_SATURATION**2 * p + 1) * (1 - p)) ** -0.5
-    kept = draws.bernoulli(1 - p, shape, B.dtype(x))
+    kept = draws.bernoulli(1 - p, shape, B.dtype(x), device=x)
     return x * (kept * scale) + (kept + (p - 1)) * (_SELU_SATURATION * scale)
 
 

@@ -18,7 +18,9 @@ def _look_up(weight: B.Tensor, index: B.Tensor) -> B.Tensor:
 
 
 def _tally(index: B.Tensor, size: int, weights: B.Tensor) -> B.Tensor:
-    return B.add_rows(B.full((size, *B.shape(weights)[1:]), 0, B.dtype(weights)), index, weights)
+    return B.add_rows(
+        B.full((size, *B.shape(weights)[1:]), 0, B.dtype(weights), weights), index, weights
+    )
 
 
 def _renormalize(weight: B.Tensor, index: B.Tensor, max_norm: float, norm_type: float) -> None:
@@ -57,7 +59,7 @@ def embedding(
     if not B.requires_grad(rows):
         return rows
     if scale_grad_by_freq:
-        ones = B.full((count_of(index), 1), 1, B.dtype(rows))
+        ones = B.full((count_of(index), 1), 1, B.dtype(rows), rows)
         uses = _tally(as_rows(index), B.shape(weight)[0], ones)
         rows = with_value(rows / _look_up(uses, index), rows)
     if padding is not None:  # The row is read as any other, but not trained.
@@ -73,7 +75,7 @@ def _bags_of(
     if B.ndim(index) == 2:
         if offsets is not None:
             raise ValueError("if input is 2D, then offsets has to be None")
-        return B.arange(count) // max(B.shape(index)[1], 1), B.shape(index)[0]
+        return B.arange(count, index) // max(B.shape(index)[1], 1), B.shape(index)[0]
     if B.ndim(index) != 1:
         raise ValueError(f"input has to be 1D or 2D Tensor, but got {B.ndim(index)}D")
     if offsets is None or B.ndim(offsets) != 1:
@@ -81,7 +83,7 @@ def _bags_of(
     starts = require_indices(offsets, "offsets")
     if any_true(starts[:1] != 0) or any_true(starts > count):
         raise RuntimeError("offsets must start at 0 and stay within the input's length")
-    marks = _tally(starts, count + 1, B.full(B.shape(starts), 1, dtypes.int64))
+    marks = _tally(starts, count + 1, B.full(B.shape(starts), 1, dtypes.int64, index))
     bags = at_least(B.cumsum(marks, 0)[:count] - 1, 0)
     return bags, B.shape(starts)[0] - bool(include_last_offset)
 
@@ -92,9 +94,9 @@ def _largest_by_bag(rows: B.Tensor, bags: B.Tensor, count: int) -> B.Tensor:
     if not length:
         return _tally(bags, count, rows)
     by_value = B.argsort(-B.detach(rows), 0)
-    columns = B.arange(width)
+    columns = B.arange(width, rows)
     by_bag = B.argsort(bags[by_value], 0)
-    sizes = _tally(bags, count + 1, B.full((length,), 1, dtypes.int64))
+    sizes = _tally(bags, count + 1, B.full((length,), 1, dtypes.int64, rows))
     firsts = (B.cumsum(sizes, 0) - sizes)[:count]
     filled = sizes[:count] > 0
     winners = by_value[by_bag[where(filled, firsts, 0)], columns]
@@ -135,7 +137,7 @@ def embedding_bag(
     totals = B.take_range(_tally(bags, count + 1, rows), 0, 0, count)
     if mode == "sum":
         return B.clone(totals)
-    sizes = _tally(bags, count + 1, B.full((count_of(bags), 1), 1, dtypes.int64))
+    sizes = _tally(bags, count + 1, B.full((count_of(bags), 1), 1, dtypes.int64, input))
     return totals / cast(at_least(sizes[:count], 1), B.dtype(totals))
 
 
@@ -150,4 +152,6 @@ def one_hot(input: B.Tensor, num_classes: int = -1) -> B.Tensor:
         count = B.as_size(B.reduce_max(as_rows(input), (0,), False)) + 1
     if any_true((input < 0) | (input >= count)):
         raise RuntimeError("Class values must be non-negative and smaller than num_classes.")
-    return B.cast(B.equal(B.reshape(input, (*B.shape(input), 1)), B.arange(count)), dtypes.int64)
+    return B.cast(
+        B.equal(B.reshape(input, (*B.shape(input), 1)), B.arange(count, input)), dtypes.int64
+    )

@@ -69,7 +69,7 @@ def _sample_grid(x: B.Tensor, grid: B.Tensor, mode: str, padding: str, corners: 
     ]
     total: Any = 0
     for corner in itertools.product(*axes):
-        row = B.reshape(B.arange(batch), (batch, 1))
+        row = B.reshape(B.arange(batch, x), (batch, 1))
         weight: Any = 1
         for size, (position, share) in zip(sizes, corner):
             row, weight = row * size + position, weight * share
@@ -115,5 +115,7 @@ def affine_grid(
         np.linspace(-1, 1, n) * (n > 1 if align_corners else (n - 1) / n) for n in map(int, sizes)
     ]
     base = np.stack([*np.meshgrid(*steps, indexing="ij")[::-1], np.ones(sizes)], -1)
-    points = B.matmul(table(base.reshape(1, -1, rank + 1), B.dtype(theta)), swap(theta, 1, 2))
+    points = B.matmul(
+        table(base.reshape(1, -1, rank + 1), B.dtype(theta), device=theta), swap(theta, 1, 2)
+    )
     return B.reshape(points, (batch, *sizes, rank))

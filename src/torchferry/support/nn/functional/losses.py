@@ -208,7 +208,7 @@ def gaussian_nll_loss(
     reduction: str = "mean",
 ) -> B.Tensor:
     shape = B.shape(input)
-    var = var if is_tensor(var) else B.full(shape, var, B.dtype(input))
+    var = var if is_tensor(var) else B.full(shape, var, B.dtype(input), input)
     if any_true(var < 0):
         raise ValueError("var has negative entry/entries")
     if B.shape(var) != shape:

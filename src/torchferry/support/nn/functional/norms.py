@@ -276,7 +276,7 @@ def _shared_batch_norm(
 ) -> B.Tensor:
     """Batch normalisation in training, where `add_up` sums a tensor over all the processes."""
     wide, axes = _widened(x), [0, *range(2, B.ndim(x))]
-    own_count = B.full((1,), B.shape(x)[0] * product(B.shape(x)[2:]), B.dtype(wide))
+    own_count = B.full((1,), B.shape(x)[0] * product(B.shape(x)[2:]), B.dtype(wide), wide)
     count = float(B.to_numpy(add_up(own_count))[0])
     mean = add_up(B.reduce_sum(wide, axes, True)) / count
     centred = wide - mean

@@ -20,7 +20,7 @@ def _pad_constant(x: B.Tensor, margins: _Margins, value: Any) -> B.Tensor:
         if any(amounts):
             shape = B.shape(x)
             before, after = (
-                [B.full((*shape[:axis], amount, *shape[axis + 1 :]), value, B.dtype(x))]
+                [B.full((*shape[:axis], amount, *shape[axis + 1 :]), value, B.dtype(x), x)]
                 if amount
                 else []
                 for amount in amounts
@@ -38,7 +38,7 @@ def _pad_from_edges(x: B.Tensor, margins: _Margins, mode: str) -> B.Tensor:
             if mode == "reflect":
                 places = size - 1 - np.abs(size - 1 - np.abs(places))
             places = places % size if mode == "circular" else places.clip(0, size - 1)
-            x = B.take(x, axis, table(places))
+            x = B.take(x, axis, table(places, device=x))
     return x
 
 

@@ -43,7 +43,7 @@ def _winners(windows: B.Tensor) -> B.Tensor:
     if dtypes.kind_of(windows) != dtypes.FLOATING:
         return B.argmax(windows, 2)
     is_nan = windows != windows
-    places = B.reshape(B.arange(B.shape(windows)[2]), (B.shape(windows)[2], 1))
+    places = B.reshape(B.arange(B.shape(windows)[2], windows), (B.shape(windows)[2], 1))
     last_nan = B.reduce_max(where(is_nan, places, -1), (2,), False)
     return B.where(last_nan >= 0, last_nan, B.argmax(where(is_nan, 0, windows), 2))
 
@@ -55,14 +55,14 @@ def _winning_indices(x: B.Tensor, tables: Sequence[np.ndarray]) -> B.Tensor:
     filled = [np.where(t < 0, first, t) for t, first in zip(tables, firsts)]
     positions = joined(filled, B.shape(x)[2:])
     count = positions.shape[1]
-    chosen = _winners(read_windows(B.detach(x), positions)) * count + B.arange(count)
-    indices = B.take(table(positions.ravel()), 0, as_rows(chosen))
+    chosen = _winners(read_windows(B.detach(x), positions)) * count + B.arange(count, x)
+    indices = B.take(table(positions.ravel(), device=x), 0, as_rows(chosen))
     return B.reshape(indices, (*B.shape(x)[:2], *(t.shape[1] for t in tables)))
 
 
 def _values_at(x: B.Tensor, indices: B.Tensor) -> B.Tensor:
     planes, size = product(B.shape(x)[:2]), product(B.shape(x)[2:])
-    starts = B.reshape(B.arange(planes) * size, (*B.shape(x)[:2], *[1] * (B.ndim(x) - 2)))
+    starts = B.reshape(B.arange(planes, x) * size, (*B.shape(x)[:2], *[1] * (B.ndim(x) - 2)))
     return B.reshape(B.take(as_rows(x), 0, as_rows(indices + starts)), B.shape(indices))
 
 
@@ -118,7 +118,7 @@ def _divided_sums(x: B.Tensor, tables: Sequence[np.ndarray], divisors: Any) -> B
     totals = B.reduce_sum(read_windows(x, joined(tables, B.shape(x)[2:])), (2,), False)
     totals = B.reshape(totals, (*B.shape(x)[:2], *(t.shape[1] for t in tables)))
     rounding = "trunc" if dtypes.kind_of(x) == dtypes.INTEGER else None
-    return arithmetic.div(totals, table(divisors, B.dtype(x)), rounding_mode=rounding)
+    return arithmetic.div(totals, table(divisors, B.dtype(x), device=x), rounding_mode=rounding)
 
 
 def _window_areas(tables: Sequence[np.ndarray]) -> np.ndarray:
@@ -228,8 +228,8 @@ def _unpool_over(rank: int) -> Callable[..., B.Tensor]:
         planes, size = batch * channels, product(sizes)
         index = B.reshape(require_indices(indices, "indices"), (planes, product(counts)))
         check_range(index, size, f"Found an invalid max index for an output of size {sizes}")
-        index = as_rows(index + B.reshape(B.arange(planes) * size, (planes, 1)))
-        values, empty = as_rows(x), B.full((planes * size,), 0, B.dtype(x))
+        index = as_rows(index + B.reshape(B.arange(planes, input) * size, (planes, 1)))
+        values, empty = as_rows(x), B.full((planes * size,), 0, B.dtype(x), x)
         result = B.put_rows(empty, index, B.detach(values))
         if B.requires_grad(values):  # Every source of a repeated index gets the gradient.
             finite = where(pointwise.isfinite(values), values, 0)

@@ -65,10 +65,10 @@ def _antialiased_taps(size: int, count: int, pitch: float, mode: str) -> _Taps:
 def _mixed(x: B.Tensor, axis: int, taps: _Taps) -> B.Tensor:
     places, weights = taps
     shape = B.shape(x)
-    read = B.take(x, axis, table(places.ravel()))
+    read = B.take(x, axis, table(places.ravel(), device=x))
     read = B.reshape(read, (*shape[:axis], *places.shape, *shape[axis + 1 :]))
     weights = weights.reshape(weights.shape + (1,) * (len(shape) - axis - 1))
-    return B.reduce_sum(read * table(weights, B.dtype(x)), (axis,), False)
+    return B.reduce_sum(read * table(weights, B.dtype(x), device=x), (axis,), False)
 
 
 @kernel
@@ -133,9 +133,9 @@ def _scales_for_nearest(sizes: Sequence[int], counts: Sequence[int], scales: _Sc
 def _resize_nearest(x: B.Tensor, counts: Sequence[int], scales: _Scales, exact: bool) -> B.Tensor:
     for axis, (count, scale) in enumerate(zip(counts, scales), 2):
         # In tensors, so that the sizes may be dynamic in an export.
-        size, outputs = (B.full((), n, dtypes.float32) for n in (B.shape(x)[axis], count))
-        pitch = B.full((), 1 / scale, dtypes.float32) if scale else size / outputs
-        places = (B.cast(B.arange(count), dtypes.float32) + (0.5 if exact else 0.0)) * pitch
+        size, outputs = (B.full((), n, dtypes.float32, x) for n in (B.shape(x)[axis], count))
+        pitch = B.full((), 1 / scale, dtypes.float32, x) if scale else size / outputs
+        places = (B.cast(B.arange(count, x), dtypes.float32) + (0.5 if exact else 0.0)) * pitch
         x = B.take(x, axis, B.cast(at_most(places, size - 1), dtypes.int64))
     return x
 

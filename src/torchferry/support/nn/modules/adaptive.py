@@ -51,7 +51,7 @@ class AdaptiveLogSoftmaxWithLoss(Module):
         x, target = input_ if B.ndim(target_) else input_[None], as_rows(target_)
         if any_true((target < 0) | (target >= self.n_classes)):
             raise RuntimeError(f"Target values should be in [0, {self.n_classes - 1}]")
-        in_head, output = target, B.full(B.shape(target), 0, B.dtype(x))
+        in_head, output = target, B.full(B.shape(target), 0, B.dtype(x), x)
         for number, (first, last) in enumerate(zip(self.cutoffs, self.cutoffs[1:])):
             belongs = (target >= first) & (target < last)
             if any_true(belongs):

@@ -80,7 +80,7 @@ class _BatchNorm(_NormBase):
         """The share that this batch gets in the running statistics."""
         count = self.num_batches_tracked if self.training and self.track_running_stats else None
         if count is not None:
-            views.write(count, B.add(count, B.full((), 1, B.dtype(count))), True)
+            views.write(count, B.add(count, B.full((), 1, B.dtype(count), count)), True)
             if self.momentum is None:
                 return 1 / float(B.to_numpy(count))
         return self.momentum or 0.0

@@ -30,7 +30,7 @@ class _Recurrent(Layer):
 def _initial_state(hx: Any, shapes: Sequence[Tuple[int, ...]], x: B.Tensor, added: Any) -> State:
     """`added` is the place of the batch axis if the caller gave none, else None."""
     if hx is None:
-        return tuple(B.full(shape, 0, B.dtype(x)) for shape in shapes)
+        return tuple(B.full(shape, 0, B.dtype(x), x) for shape in shapes)
     parts = [hx] if len(shapes) == 1 else [hx[0], hx[1]]
     for part, shape in zip(parts, shapes):
         wanted = tuple(size for axis, size in enumerate(shape) if axis != added)

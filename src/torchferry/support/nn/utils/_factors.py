@@ -39,7 +39,7 @@ def as_matrix(weight: B.Tensor, dim: int) -> B.Tensor:
 
 
 def random_direction(size: int, like: B.Tensor, eps: float) -> B.Tensor:
-    return F.normalize(draws.normal((size,), B.dtype(like)), dim=0, eps=eps)
+    return F.normalize(draws.normal((size,), B.dtype(like), device=like), dim=0, eps=eps)
 
 
 def power_iteration(

@@ -21,11 +21,11 @@ def _without_lowest(scores: B.Tensor, alive: B.Tensor, amount: Any) -> B.Tensor:
     if amount < 0 or count > count_of(places):
         raise ValueError(f"amount={amount} does not fit the {count_of(places)} units left to prune")
     lowest = places[B.argsort(scores[places], 0)[:count]]
-    return B.put_rows(alive, lowest, B.full((count,), 0, B.dtype(alive)))
+    return B.put_rows(alive, lowest, B.full((count,), 0, B.dtype(alive), alive))
 
 
 def _ones_like(t: B.Tensor) -> B.Tensor:
-    return B.full(B.shape(t), 1, B.dtype(t))
+    return B.full(B.shape(t), 1, B.dtype(t), t)
 
 
 def _current_mask(module: Any, name: str) -> B.Tensor:
@@ -108,7 +108,7 @@ class L1Unstructured(BasePruningMethod):
 
 class RandomUnstructured(L1Unstructured):
     def compute_mask(self, t: B.Tensor, default_mask: B.Tensor) -> B.Tensor:
-        return super().compute_mask(draws.uniform(B.shape(t), B.dtype(t)), default_mask)
+        return super().compute_mask(draws.uniform(B.shape(t), B.dtype(t), device=t), default_mask)
 
 
 class LnStructured(BasePruningMethod):
@@ -132,7 +132,7 @@ class RandomStructured(LnStructured):
         super().__init__(amount, 1, dim)
 
     def compute_mask(self, t: B.Tensor, default_mask: B.Tensor) -> B.Tensor:
-        return super().compute_mask(draws.uniform(B.shape(t), B.dtype(t)), default_mask)
+        return super().compute_mask(draws.uniform(B.shape(t), B.dtype(t), device=t), default_mask)
 
 
 def custom_from_mask(module: Any, name: str, mask: B.Tensor) -> Any:

@@ -83,8 +83,14 @@ def pack_padded_sequence(
         )
     present = np.arange(counts.max())[:, None] < counts[order]
     times, ranks = np.nonzero(present)
-    data = B.take(B.reshape(x, (steps * batch, *features)), 0, table(times * batch + order[ranks]))
-    return PackedSequence(data, _on_host(present.sum(1)), None if enforce_sorted else table(order))
+    data = B.take(
+        B.reshape(x, (steps * batch, *features)),
+        0,
+        table(times * batch + order[ranks], device=input),
+    )
+    return PackedSequence(
+        data, _on_host(present.sum(1)), None if enforce_sorted else table(order, device=input)
+    )
 
 
 def pad_packed_sequence(

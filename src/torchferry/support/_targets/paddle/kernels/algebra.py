@@ -47,7 +47,7 @@ def substitution(a: Any, b: Any, upper: bool, unit: bool) -> Any:
 
 @_on_real_matrices
 def solve_square(a: Any, b: Any) -> Any:
-    return C.solve(a, b), full(shape(a)[:-2], 0, paddle.int32)
+    return C.solve(a, b), full(shape(a)[:-2], 0, paddle.int32, a)
 
 
 @_on_real_matrices

@@ -139,7 +139,7 @@ def _as_statistic(vector: Any, x: Any, missing: float) -> Any:
     """Paddle's normalisation wants both weight and bias, and never in half precision."""
     dtype = _statistics_dtype(x)
     if vector is None:
-        return full(x.shape[1:2], missing, dtype)
+        return full(x.shape[1:2], missing, dtype, x)
     return vector if vector.dtype is dtype else C.cast(vector, dtype)
 
 

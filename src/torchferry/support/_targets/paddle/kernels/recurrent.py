@@ -29,7 +29,7 @@ def recurrent_layer(
         [compact(part) for part in initial],
         weights,
         None,
-        full((), 0, paddle.uint8),
+        full((), 0, paddle.uint8, x),
         0.0,
         len(directions) == 2,
         *sizes,
