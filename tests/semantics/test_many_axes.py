@@ -35,6 +35,13 @@ _CASES["ten axes, rearranged"] = f"""{_TEN}
     sum(y.flatten() @ torch.arange(1536).cos().to(y.dtype) for y in found).backward()
     result = [found, flat.grad, patches.shape, x.size(2), x.ndim, torch.is_tensor(x)]
 """
+_CASES["ten axes, computed with"] = f"""{_TEN}
+    y = 2 - torch.tanh(x) * x / 3
+    found = [y.sum((2, -1)), y.mean(), x.amax(0), y[1], x[..., 1, 0], x[:, :, 1:].reshape(-1)]
+    found.append(y.sum(2, keepdim=True).flatten())
+    sum(each.square().mean() for each in found).backward()
+    result = [found, flat.grad]
+"""
 _CASES["ten axes, some of size 1, are a view"] = """
     base = torch.zeros(2, 3)
     base.view(1, 2, *[1] * 7, 3).transpose(1, -1).squeeze()[0] = 1
@@ -43,7 +50,7 @@ _CASES["ten axes, some of size 1, are a view"] = """
 test_many_axes = matches_pytorch(_CASES, ["paddle", "mindspore"], rtol=1e-4, atol=1e-5)
 
 
-def test_paddle_refuses_to_compute_with_ten_axes():
-    uses = ("x + 1", "torch.sum(x, 1)", "x[0]", "torch.ones(2) * x", "x.add_(1)")
+def test_paddle_refuses_other_uses_of_ten_axes():
+    uses = ("x @ x", "torch.cumsum(x, 1)", "x[[0]]", "torch.ones(2) * x", "x.add_(1)")
     results = run_both({use: f"{_TEN}    result = {use}" for use in uses})
     assert {actual["raised"] for _, actual in results.values()} == {"UnsupportedError"}

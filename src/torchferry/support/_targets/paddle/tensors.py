@@ -43,7 +43,10 @@ def is_traced(x: Any) -> bool:
 
 def shape(x: Any) -> Tuple[Any, ...]:
     if type(x) is not _Value:
-        return tuple(_native_shape(x))
+        try:
+            return tuple(_native_shape(x))
+        except TypeError:  # The stand-in for a tensor with too many axes.
+            return tuple(x.shape)
     return tuple(size_of_axis(x, axis) if size < 0 else size for axis, size in enumerate(x.shape))
 
 
