@@ -66,8 +66,9 @@ def library_job(
     return job, entries
 
 
-def digest_of(file: Path) -> str:
-    return hashlib.sha256(file.read_bytes()).hexdigest()
+def digest_of(file: str | Path) -> str:
+    with open(file, "rb", buffering=0) as stream:
+        return hashlib.sha256(stream.read()).hexdigest()
 
 
 def _intact(entry: Path) -> ConvertedLibrary | None:
@@ -75,7 +76,8 @@ def _intact(entry: Path) -> ConvertedLibrary | None:
         return None
     with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
         found = ConvertedLibrary(entry / "files", **json.loads((entry / _RECORD).read_bytes()))
-        if all(digest_of(found.folder / path) == digest for path, digest in found.files.items()):
+        folder = os.fspath(found.folder)
+        if all(digest_of(f"{folder}/{path}") == digest for path, digest in found.files.items()):
             with contextlib.suppress(OSError):  # A cache may be shared, and read-only.
                 os.utime(entry)
             return found

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 COMPILED_SUFFIXES = (".so", ".pyd", ".dll", ".dylib")
 _METADATA_SUFFIXES = (".dist-info", ".egg-info")
+_FOR_AN_EXTRA = re.compile(r"\bextra *==")
 # Careless wheels install these beside their package.
 _STRAY_PACKAGES = {"test", "tests", "docs", "examples", "scripts", "benchmarks", "__pycache__"}
 # `site` would run the code in .pth files and in sitecustomize, which belongs to libraries.
@@ -119,7 +120,8 @@ class Environment:
         }
         lines = PathDistribution(library.metadata).requires if library.metadata else None
         found = []
-        for line in lines or ():
+        # A big library lists hundreds of extras, and parsing those would take most of a warm run.
+        for line in (line for line in lines or () if not _FOR_AN_EXTRA.search(line)):
             try:
                 requirement = Requirement(line)
             except InvalidRequirement:  # Old releases of pip installed such packages.

@@ -21,7 +21,7 @@ def fill(folder: Path, libraries: Iterable[ConvertedLibrary], force: bool) -> li
     if not libraries and not (folder / _RECORD).exists():
         return []
     wanted = {
-        path: (library.folder / path, digest)
+        path: (f"{library.folder}/{path}", digest)
         for library in libraries
         for path, digest in library.files.items()
     }
@@ -32,7 +32,7 @@ def fill(folder: Path, libraries: Iterable[ConvertedLibrary], force: bool) -> li
 
 
 def _fill(
-    folder: Path, wanted: dict[str, tuple[Path, str]], gaps: list[str], force: bool
+    folder: Path, wanted: dict[str, tuple[str, str]], gaps: list[str], force: bool
 ) -> list[str]:
     ours = _read_record(folder)
     # Until the last file is written, each may be as this run or as an earlier one wrote it.
@@ -40,35 +40,36 @@ def _fill(
         ours[path] = sorted({*ours.get(path, ()), digest})
     _write_record(folder, ours)
     kept, made = [], set()
+    partial = f"{folder}/.partial"
     for path, digests in ours.items():
-        file = folder / path
-        if file.parent not in made:
-            if file.parent.resolve() != file.parent:
-                raise TorchferryError(f"{file.parent} is behind a link; remove the link")
-            file.parent.mkdir(parents=True, exist_ok=True)
-            made.add(file.parent)
-        present = digest_of(file) if file.exists() else None
+        file = f"{folder}/{path}"  # With thousands of files, `Path` costs as much as copying.
+        if (parent := os.path.dirname(file)) not in made:
+            if os.path.realpath(parent) != parent:
+                raise TorchferryError(f"{parent} is behind a link; remove the link")
+            os.makedirs(parent, exist_ok=True)
+            made.add(parent)
+        present = digest_of(file) if os.path.exists(file) else None
         source, digest = wanted.get(path, (None, None))
         if present == digest:
             continue
         if present and present not in digests and not force:
             kept.append(path)
         elif source is None:
-            file.unlink()
+            os.unlink(file)
         else:
-            shutil.copy(source, folder / ".partial")
-            os.replace(folder / ".partial", file)
+            shutil.copy(source, partial)
+            os.replace(partial, file)
     record = {path: [digest] for path, (_, digest) in wanted.items()}
     _write_record(folder, record | {path: ours[path] for path in kept})
     (folder / GAPS).write_text("".join(f"{gap}\n" for gap in gaps), encoding="utf-8")
     if not wanted and not kept:
         (folder / GAPS).unlink()
         (folder / _RECORD).unlink()
-    stale = {parent for path in ours.keys() - wanted.keys() for parent in Path(path).parents}
-    for parent in sorted(stale, reverse=True):
-        shutil.rmtree(folder / parent / "__pycache__", ignore_errors=True)
+    stale = {above for path in ours.keys() - wanted.keys() for above in Path(path).parents}
+    for above in sorted(stale, reverse=True):
+        shutil.rmtree(folder / above / "__pycache__", ignore_errors=True)
         with contextlib.suppress(OSError):
-            (folder / parent).rmdir()
+            (folder / above).rmdir()
     return kept
 
 

@@ -98,7 +98,7 @@ class Selection:
         """Carry the library if this import of it needs PyTorch. Returns whether it does."""
         choice = recipe_for(library.name).carry
         is_known = choice is not None or library.name in self.carried
-        if not is_known and not self.needs.needs_torch(library, dotted):
+        if not is_known and not self._needs_torch(library, dotted):
             return False
         if self._is_left(library):
             self._refuse(library, "It is named in `leave`; take it out of there to carry it.")
@@ -163,9 +163,11 @@ class Selection:
         library = self.environment.provider(module)
         if library is None:
             return False
-        if recipe_for(library.name).carry is not None:
-            return True
-        if library.metadata is None:
+        return recipe_for(library.name).carry is not None or self._needs_torch(library, module)
+
+    def _needs_torch(self, library: Library, module: str) -> bool:
+        # An editable install changes while its metadata, which lies elsewhere, does not.
+        if library.metadata is None or library.metadata.parent != library.home:
             return self.needs.needs_torch(library, module)
         key = f"{module} {library.metadata} {library.metadata.stat().st_mtime_ns}"
         return bool(remembered(key, lambda: self.needs.needs_torch(library, module)))
