@@ -198,8 +198,13 @@ def matmul(x: Any, y: Any) -> Any:
         # The gradient kernel fails on some batches of unequal rank.
         x = C.unsqueeze(x, list(range(len(right) - len(left)))) if len(left) < len(right) else x
         y = C.unsqueeze(y, list(range(len(left) - len(right)))) if len(right) < len(left) else y
-    elif len(right) > 2 and y.stop_gradient and x.stop_gradient and _is_transposed(y):
+    return product_of(x, y)
+
+
+def product_of(x: Any, y: Any) -> Any:
+    """`matmul`, where nothing is empty and the batches need no help."""
+    if x.stop_gradient and y.stop_gradient and _is_transposed(y):
         # Paddle would transpose all of the memory that `y` is a slice of, such as a whole cache.
-        turned = C.transpose(y, [*range(len(right) - 2), len(right) - 1, len(right) - 2])
-        return C.matmul(x, turned, False, True)
+        rank = y.ndim
+        return C.matmul(x, C.transpose(y, [*range(rank - 2), rank - 1, rank - 2]), False, True)
     return C.matmul(x, y, False, False)

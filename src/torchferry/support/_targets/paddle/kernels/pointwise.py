@@ -94,8 +94,19 @@ def _in_place(native: Callable[..., Any]) -> Callable[..., Any]:
     return apply
 
 
+def _plain_product(x: Any, y: Any) -> Any:
+    if not (isinstance(x, _Tensor) and isinstance(y, _Tensor) and x.dtype is y.dtype is _float32):
+        return NotImplemented
+    left, right = list(x.shape), list(y.shape)
+    if len(left) < 2 or left[:-2] + left[-1:] != right[:-1] or 0 in left or 0 in right:
+        return NotImplemented
+    return arithmetic.product_of(x, y) if len(left) < 7 else NotImplemented
+
+
 def plain_operator(name: str) -> Any:
     """Paddle's own, which is exact between float32 tensors or with a number."""
+    if name == "matmul":
+        return _plain_product
     if name in _IN_PLACE:
         return _in_place(_IN_PLACE[name])
     if name not in ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "rtruediv"):
