@@ -1,13 +1,14 @@
-"""Slices that share memory. They have no gradient on the CPU, and are slow to read in bulk."""
+"""Slices. Those that share memory have no gradient on the CPU, and are slow to read in bulk."""
 
 import itertools
 import math
 from typing import Any, Sequence
 
+from ...._core.second_order import needs_second_derivatives
 from .. import launching, private
-from ..movement import MAX_RANK, reshape
+from ..movement import MAX_RANK, concat, reshape, take_range
 from ..private import grad_enabled, is_tracked, static_shape, untracked
-from ..tensors import _native_is_contiguous
+from ..tensors import _native_is_contiguous, requires_grad
 
 # A kernel first copies a view that has gaps, one element at a time. Up to this many elements, that
 # costs no more than launching the kernel that copies a slice.
@@ -47,10 +48,26 @@ def cut(x: Any, ranges: Sequence[Any], shape: Sequence[int]) -> Any:
     return untracked(x if static_shape(x) == tuple(shape) else reshape(x, shape))
 
 
+class _Split(private.Function):
+    """One backward step for all the parts, where slices would each fill a whole gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Any, sizes: Sequence[int], axis: int) -> Any:
+        ctx.axis, stops = axis, itertools.accumulate(sizes)
+        return tuple(take_range(untracked(x), axis, b - n, b) for n, b in zip(sizes, stops))
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        return concat(grads, ctx.axis), None, None
+
+
 def split_sections(x: Any, sizes: Sequence[int], axis: int) -> Any:
     whole = static_shape(x)
     if launching.tracer is not None or 0 in sizes or 0 in whole:
         return NotImplemented
+    if len(sizes) > 1 and requires_grad(x) and grad_enabled() and not needs_second_derivatives():
+        private.keep_recording()
+        return list(_Split.apply(x, tuple(sizes), axis))
     if not _can_be_viewed(x, math.prod(whole) // len(sizes), _leaves_gaps(whole, axis, 1)):
         return NotImplemented
     stops = itertools.accumulate(sizes)
