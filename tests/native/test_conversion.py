@@ -55,6 +55,8 @@ LINES = [
     ("mindspore", "return nn.Linear(n, 2, bias=False)", "return nn.Dense(n, 2, has_bias=False)"),
     ("mindspore", "return nn.Dropout(0.1)", "return nn.Dropout(p=0.1)"),
     ("mindspore", "return x.transpose(1, 2).to(y.device)", "return x.swapaxes(1, 2)"),
+    ("mindspore", "return F.linear(input=x, weight=y)", "return helpers.linear(x, weight=y)"),
+    ("mindspore", "z: torch.jit.Final[int] = n", "z: object = n"),
     ("mindspore", "return other.forward(x)", "return other.construct(x)"),
 ]
 UNCHANGED = [

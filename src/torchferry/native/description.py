@@ -28,6 +28,7 @@ _WORDS = {
     "spare": "the input is not overwritten and read again",
     "indexed": "the result is indexed",
     "options": "{} is an object of options",
+    "from_numpy": "an argument comes from NumPy",
     "statement": "the result is unused",
     "argument": "the result is passed straight to PyTorch",
     "keeps_layout": "the project depends on the weight's layout",

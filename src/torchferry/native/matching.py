@@ -19,6 +19,7 @@ QUESTIONS = (
         "several",
         "sizes",
         "together",
+        "from_numpy",
         "options",
         "indexed",
         "called",

@@ -78,6 +78,8 @@ class NativePort:
             case ast.Attribute(attr="forward") if self._is_forward_of_layer(node.value):
                 owner = self._text.render(node.value).within(level_of(node))
                 return Code(f"{owner}.{_FORWARD[self._target]}")
+            case ast.Subscript(value=generic) if self._names.owns(generic):
+                return Code("object") if self._text.render(generic).text == "object" else None
             case ast.Attribute():
                 return self._members.attribute(node)
             case ast.BinOp(left=left, op=operator, right=right) if type(operator) in _OPERATORS:

@@ -11,7 +11,7 @@ from torchferry.native.matching import Arguments, Match, Unknown
 from torchferry.native.survey import Survey
 from torchferry.native.table import Entry, Row, entries
 from torchferry.native.text import Text
-from torchferry.native.values import INTEGER, NUMBERS, SEQUENCE, SHAPE, TENSORS, TEXT, one
+from torchferry.native.values import ARRAY, INTEGER, NUMBERS, SEQUENCE, SHAPE, TENSORS, TEXT, one
 from torchferry.native.writes import Writes, is_slice
 from torchferry.rewrite.plan import Plan
 from torchferry.scan.module import Module
@@ -62,6 +62,11 @@ class Sites:
     def call(self, entry: Entry, call: ast.Call, receiver: ast.expr | None = None) -> Code:
         """`receiver` stands for the object, if this is the call of a method."""
         match = self.match(entry, call, receiver)
+        keywords = [each.arg for each in call.keywords]
+        if match.row and match.row.passes_arguments and "input" in keywords and all(keywords):
+            # The target and the helpers have other names for the first parameter.
+            others = "".join(f", {name}={name}" for name in keywords if name != "input")
+            match = Match(replace(match.row, code=match.row.code.replace("...", f"input{others}")))
         if match.row and not match.row.passes_arguments:
             given = self.bind(entry, call, receiver) or {}
             code = self.fill(entry, match.row, given, call, receiver is not None)
@@ -181,6 +186,9 @@ class Sites:
                 isinstance(node, ast.List | ast.Constant | ast.Tuple) and hasattr(node, "lineno")
             ),
             "sliced": lambda: node is not None and is_slice(node),
+            "from_numpy": lambda: any(
+                ARRAY in self.values.of(a) for a in getattr(site, "args", ())
+            ),
             "indexed": lambda: isinstance(parent, ast.Subscript),
             "statement": lambda: isinstance(parent, ast.Expr),
             "argument": lambda: (

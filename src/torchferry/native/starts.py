@@ -33,9 +33,9 @@ class Starts:
             kinds = ast.FunctionDef | ast.Lambda
             function = next((each for each in parents if isinstance(each, kinds)), None)
             groups.setdefault(function, []).append(site)
-        for function, calls in groups.items():
+        for owner, calls in groups.items():
             loose = [call for call in calls if not self._is_held(call)]
-            last = self._last_statement(function, [c for c in calls if c not in loose])
+            last = self._last_statement(owner, [c for c in calls if c not in loose])
             self.after += [last] if last else []
             self.wrapped |= set(map(self._outermost, loose if last else calls))
 

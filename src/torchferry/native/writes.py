@@ -77,7 +77,7 @@ class Writes:
             base = inner
         if not is_view or not isinstance(base, ast.Name) or base.id == getattr(node, "id", ""):
             return None
-        index = getattr(statement.value, "slice", ast.Tuple())
+        index = getattr(statement.value, "slice", ast.Tuple([], ast.Load()))
         if self._values.of(base) != {TENSOR} and not isinstance(index, ast.Tuple):
             return None  # An item of a list, perhaps.
         return base if self._is_live(base, after=node) else None

@@ -228,7 +228,7 @@ class NativePaddle(NativePort):
         return iter(root.named_sublayers(include_self=True))
 
     def _shapes(self, model: Any) -> dict[int, Any]:
-        shapes = {}
+        shapes: dict[int, Any] = {}
         for _, layer in self.modules(model):
             if isinstance(layer, self.native.nn.LayerNorm):
                 shapes.update((id(p), layer._normalized_shape) for p in layer.parameters())
@@ -264,7 +264,7 @@ class NativePaddle(NativePort):
         for kind in vars(self.native.optimizer).values():
             for name, wrapper in (("__init__", build), ("step", step)):
                 if isinstance(kind, type) and name in vars(kind):
-                    wrap(kind, name, wrapper)  # type: ignore[arg-type]
+                    wrap(kind, name, wrapper)
 
 
 class NativeMindSpore(NativePort):

@@ -4,9 +4,14 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from torchferry.native.helpers.common.target import Layer, copy_of, either, new_tensor, write
-
-Tensor = Any
+from torchferry.native.helpers.common.target import (
+    Layer,
+    Tensor,
+    copy_of,
+    either,
+    new_tensor,
+    write,
+)
 
 
 def unsupported(name: str) -> Any:

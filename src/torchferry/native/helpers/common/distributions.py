@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from torchferry.native.helpers.common.target import (
+    Tensor,
     detached,
     either,
     new_tensor,
     softmax_along,
     take_along,
 )
-
-Tensor = Any
 
 
 class Normal:

@@ -1,20 +1,18 @@
 """Initialisers, for weights in PyTorch's layout: outputs first, then inputs."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from torchferry.native.helpers.common.target import (
     Parameter,
+    Tensor,
     either,
     new_tensor,
     normal_,
     uniform_,
     write,
 )
-
-Tensor = Any
 
 
 def fans(weight: Tensor) -> tuple[int, int]:

@@ -7,13 +7,12 @@ from torchferry.native.helpers.common.initialisers import uniform_parameter
 from torchferry.native.helpers.common.target import (
     Layer,
     Parameter,
+    Tensor,
     detached,
     dropout,
     either,
     softmax_along,
 )
-
-Tensor = Any
 
 
 class Bilinear(Layer):

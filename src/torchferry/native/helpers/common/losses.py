@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from torchferry.native.helpers.common.target import either, softmax_along, take_along
-
-Tensor = Any
+from torchferry.native.helpers.common.target import Tensor, either, softmax_along, take_along
 
 
 def softmax(x: Tensor, dim: int | None = None, log: bool = False) -> Tensor:
@@ -60,7 +58,7 @@ def kl_div(x: Tensor, target: Tensor, reduction: str = "mean", log_target: bool 
     if log_target:
         losses = target.exp() * (target - x)
     else:
-        losses = target * ((target + (target == 0).astype(x.dtype)).log() - x)
+        losses = target * (either.log(target + (target == 0).astype(x.dtype)) - x)
     if reduction == "batchmean":
         return losses.sum() / x.shape[0]
     return losses.mean() if reduction == "mean" else reduced(losses, reduction, 1)

@@ -4,9 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from torchferry.native.helpers.common.basics import variance
-from torchferry.native.helpers.common.target import Layer, Parameter, detached, either, write
-
-Tensor = Any
+from torchferry.native.helpers.common.target import (
+    Layer,
+    Parameter,
+    Tensor,
+    detached,
+    either,
+    write,
+)
 
 
 def batch_norm(

@@ -7,13 +7,12 @@ from typing import Any
 from torchferry.native.helpers.common.basics import per_axis
 from torchferry.native.helpers.common.target import (
     Layer,
+    Tensor,
     adaptive_average,
     either,
     new_tensor,
     plain_pool,
 )
-
-Tensor = Any
 
 
 def pad(x: Tensor, pad: Sequence[int], mode: str = "constant", value: Any = None) -> Tensor:
@@ -139,7 +138,7 @@ def interpolate(
     return x
 
 
-def blend(x: Tensor, axis: int, places: Tensor, mode: str) -> Tensor:
+def blend(x: Tensor, axis: int, places: Tensor, mode: str) -> Any:
     """The values between an axis's elements, by linear or cubic weights."""
     left = places.floor()
     t = (places - left).reshape((-1,) + (1,) * (x.ndim - 1 - axis))
