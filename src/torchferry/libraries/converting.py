@@ -115,8 +115,8 @@ def _entries(library: Library, paths: list[str]) -> Iterator[Entry]:
         file = library.home / path
         if file.is_file():
             status = file.stat()
-            kind = "python" if path.endswith(".py") else "data"
-            yield Entry(path, kind, status.st_size, 0o755 if status.st_mode & 0o100 else 0o644)
+            mode = 0o755 if status.st_mode & 0o100 else 0o644
+            yield Entry(path, "python" if path.endswith(".py") else "data", status.st_size, mode)
 
 
 def _add_metadata(library: Library, folder: Path) -> None:

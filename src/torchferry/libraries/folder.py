@@ -49,8 +49,8 @@ def _fill(
             os.makedirs(parent, exist_ok=True)
             made.add(parent)
         present = digest_of(file) if os.path.exists(file) else None
-        source, digest = wanted.get(path, (None, None))
-        if present == digest:
+        source, new = wanted.get(path, (None, None))
+        if present == new:
             continue
         if present and present not in digests and not force:
             kept.append(path)

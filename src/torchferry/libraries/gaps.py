@@ -28,8 +28,10 @@ def why_it_fails(library: Library, dotted: str, target: str) -> tuple[str, str] 
         homes = [path for path in homes if path.startswith((package + "/", package + ".py"))]
         if len(homes) == 1 and not library.file_of(".".join(parts[:count])):
             gap = _certain_gaps(library, homes[0], target).get(name)
+            if gap is None:
+                return None
             api = ".".join(parts[:count])
-            return gap and (api, f"{api} uses {gap.api} ({gap.path}:{gap.line}). {gap.message}")
+            return api, f"{api} uses {gap.api} ({gap.path}:{gap.line}). {gap.message}"
     return None
 
 

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from torchferry.findings import Severity
 from torchferry.libraries.environment import canonical
 from torchferry.libraries.gaps import why_it_fails
 from torchferry.libraries.recipes import recipe_for
@@ -66,7 +67,7 @@ class WithinProject(Libraries):
                     f"{TENSORBOARD} is carried from an installed PyTorch, unless `leave` names"
                     f" tensorboard: {_install('torch')}."
                 )
-                severity = "warning" if is_guarded else None
+                severity: Severity | None = "warning" if is_guarded else None
                 port.plan.report(statement, "torch-library", TENSORBOARD, message, severity)
         elif port.around.owns(root):
             return
