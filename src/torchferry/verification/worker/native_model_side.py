@@ -35,7 +35,7 @@ class NativeModelSide(ModelSide):
             return {
                 "state": {name: self.framework.read(tensor) for name, tensor in state.items()},
                 "fresh": dict.fromkeys(state, ""),
-                "keys": list(state),
+                "keys": self.framework.keys(self.model),
                 "modules": [self.calls.label(member) for member in members],
                 "attribute": {},
                 **self.session.draws.take(),

@@ -132,6 +132,12 @@ class NativePort(Framework):
             self._layouts[id(tensor)] = tensor, is_transposed, shapes.get(id(tensor))
         return {key: t for key, t in found.values() if not key.endswith(left_out(self.job))}
 
+    def keys(self, model: Any) -> list[str]:
+        """Those that the loader takes: tied weights under each name, and the batch counters."""
+        keys = [key for key, _, _ in self._loader["slots"](model, ())]
+        counted = [key[: -len("running_mean")] for key in keys if key.endswith("running_mean")]
+        return keys + [prefix + "num_batches_tracked" for prefix in counted]
+
     def _shapes(self, model: Any) -> dict[int, Any]:
         """PyTorch's shapes of the weights that the target stores flat."""
         return {}
