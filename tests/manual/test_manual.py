@@ -43,9 +43,10 @@ def test_before_and_after_is_real(readme, tmp_path):
     assert (tmp_path / "out/peaks.py").read_text() == after
 
 
-def test_the_command_reference_is_current():
-    page = runpy.run_path(str(ROOT / "scripts/write_command_reference.py"))["page"]()
-    assert text_of("docs/commands.md") == page
+@pytest.mark.parametrize("subject, name", [("command", "commands"), ("patch", "patches")])
+def test_a_written_reference_is_current(subject, name):
+    page = runpy.run_path(str(ROOT / f"scripts/write_{subject}_reference.py"))["page"]()
+    assert text_of(f"docs/{name}.md") == page
 
 
 def test_links_lead_to_files():
