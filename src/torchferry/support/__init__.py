@@ -6,16 +6,16 @@ This package is written by torchferry, and needs only that framework and NumPy.
 import importlib as _importlib
 
 from . import _backend, _libraries
+from ._base.errors import UnsupportedError, missing_import, unsupported, unsupported_decorator
+from ._base.second_order import expect_second_derivatives
 from ._core.devices import device
 from ._core.draws import Generator, default_generator
-from ._core.errors import UnsupportedError, missing_import, unsupported, unsupported_decorator
 from ._core.grad_mode import *
 from ._core.launchers import adopt_launcher as _adopt_launcher
 from ._core.namespace import seal as _seal
 from ._core.operations import derive_methods as _derive_methods
 from ._core.overriding import expect_torch_function
 from ._core.results import Size
-from ._core.second_order import expect_second_derivatives
 from ._ops.arithmetic import *
 from ._ops.bessel import *
 from ._ops.checks import *
@@ -68,8 +68,8 @@ from ._ops.searching import *
 from ._ops.slicing import *
 from ._ops.softmax import *
 from ._ops.sorting import *
-from ._ops.spectrograms import *
 from ._ops.trigonometry import *
+from ._ops.windows import *
 from ._tensor.dispatch import *
 from ._tensor.types import *
 from ._toplevel import methods as _methods
@@ -78,6 +78,7 @@ from ._toplevel.layer_operators import *
 from ._toplevel.layers import *
 from ._toplevel.matrices import *
 from ._toplevel.overwriting import *
+from ._toplevel.spectrograms import *
 from ._vmap_internals import vmap
 from .amp.autocast_mode import (
     autocast,

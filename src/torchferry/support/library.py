@@ -4,8 +4,8 @@ import functools as _functools
 import inspect as _inspect
 from typing import Any, Callable, Optional
 
+from ._base.errors import refuse as _refuse
 from ._core import autocasting as _autocasting
-from ._core.errors import refuse as _refuse
 from .amp.autocast_mode import autocast as _autocast
 from .ops import _registry
 

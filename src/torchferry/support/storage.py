@@ -8,8 +8,8 @@ from typing import Any, Iterator, List
 import numpy as np
 
 from . import _backend as B
+from ._base.errors import refuse
 from ._core import aliases, devices, dtypes, views
-from ._core.errors import refuse
 from ._ops.creation import _finish
 from ._tensor import shapes
 

@@ -5,7 +5,7 @@ from typing import Any, Dict, NamedTuple, Optional
 import numpy as np
 
 from .. import _backend as B
-from .errors import unsupported
+from .._base.errors import unsupported
 
 BOOLEAN, INTEGER, FLOATING, COMPLEX = range(4)
 

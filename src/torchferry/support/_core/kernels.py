@@ -7,8 +7,8 @@ import warnings
 from typing import Any, Callable, NoReturn, Set, TypeVar
 
 from .. import _backend as B
-from .errors import refuse
-from .second_order import are_expected, needs_second_derivatives
+from .._base.errors import refuse
+from .._base.second_order import are_expected
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _kernels = importlib.import_module(B.TARGET_PACKAGE + ".kernels")
@@ -39,7 +39,7 @@ def kernel(decomposition: Function) -> Function:
 
     @functools.wraps(decomposition)
     def run(*args: Any) -> Any:
-        if is_limited and needs_second_derivatives():
+        if is_limited and are_expected() and B.grad_enabled():
             return decomposition(*args)
         result = native(*args)
         return decomposition(*args) if result is NotImplemented else result

@@ -17,7 +17,7 @@ import os
 from typing import Any
 
 from .. import _backend as B
-from .errors import refuse
+from .._base.errors import refuse
 
 _ENGINE = B.TARGET_PACKAGE + ".collectives"
 

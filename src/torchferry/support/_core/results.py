@@ -5,7 +5,6 @@ from typing import Any
 
 from .. import _backend as B
 from .arguments import product
-from .operations import operation as operation
 
 
 class Size(tuple):

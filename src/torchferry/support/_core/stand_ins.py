@@ -3,7 +3,7 @@
 import functools
 from typing import Any, Callable, Dict, NoReturn, Sequence
 
-from .errors import refuse
+from .._base.errors import refuse
 from .modes import Mode, Proceed, operands
 from .operations import methods
 

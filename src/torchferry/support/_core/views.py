@@ -8,6 +8,7 @@ from the base again.
 from typing import Any, Dict, List, Optional, Sequence
 
 from .. import _backend as B
+from .._base.errors import refuse
 from . import dtypes, layouts, memory, sharing
 from .aliases import (
     Alias,
@@ -25,7 +26,6 @@ from .aliases import is_contiguous as is_contiguous
 from .aliases import layout_of as layout_of
 from .aliases import record_view as record_view
 from .arguments import broadcast, count_of, product
-from .errors import refuse
 from .promotion import cast
 from .regions import Overlap, Part, Region
 from .retention import rebind

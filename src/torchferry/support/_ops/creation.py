@@ -7,10 +7,10 @@ from typing import Any, Optional
 import numpy as np
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core import devices, dtypes, meta, sharing
 from .._core.arguments import is_tensor, sizes_of
 from .._core.devices import place
-from .._core.errors import refuse
 from .._core.operations import operation
 from .._core.promotion import as_operand, cast, promote_types, scalar_dtype
 from .conversion import _check_memory_format, strided

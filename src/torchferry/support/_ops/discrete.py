@@ -3,9 +3,9 @@
 from typing import Any
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core import dtypes
 from .._core.arguments import broadcast, broadcast_shape
-from .._core.errors import refuse
 from .._core.kernels import kernel
 from .._core.operations import operation
 from .._core.promotion import cast, promote

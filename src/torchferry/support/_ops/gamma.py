@@ -5,8 +5,8 @@ import math
 from typing import Any
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core.arguments import count_of
-from .._core.errors import refuse
 from .._core.kernels import kernel
 from .._core.operations import operation
 from .._core.promotion import floating

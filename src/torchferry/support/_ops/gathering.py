@@ -3,9 +3,9 @@
 from typing import Any, Optional, Sequence
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core import dtypes, layouts, meta
 from .._core.arguments import axis_of, broadcast, broadcast_shape, count_of, product
-from .._core.errors import refuse
 from .._core.kernels import kernel
 from .._core.operations import operation
 from .._core.promotion import as_bool, cast

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._core.errors import _Placeholder
+from .._base.errors import _Placeholder
 
 _REASON = "no tensor of a port can have this dtype. Use a wider one."
 

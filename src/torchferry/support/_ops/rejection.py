@@ -1,10 +1,10 @@
 """Samplers that take more than one draw: gamma, Poisson and binomial."""
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core import draws, dtypes
 from .._core.arguments import broadcast, broadcast_shape
 from .._core.draws import Stream
-from .._core.errors import refuse
 from .._core.operations import operation
 from .._core.promotion import cast
 from .conversion import finfo

@@ -4,8 +4,8 @@ import enum
 from typing import Any, Optional, Sequence
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core import dtypes
-from .._core.errors import refuse
 from .._core.operations import operation
 from .._core.promotion import cast
 

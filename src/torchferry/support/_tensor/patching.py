@@ -4,7 +4,7 @@ from typing import Any, Callable, Dict, Iterable, Mapping, Optional, Sequence
 
 from .. import _backend as B
 from .._backend import NATIVE_CALLERS, TENSOR_TYPES
-from .._callers import is_called_by_native_code, is_called_by_statement, is_called_from
+from .._base.callers import is_called_by_native_code, is_called_by_statement, is_called_from
 from .._core import dtypes, meta
 from .._core.arguments import count_of
 from .._core.operations import methods

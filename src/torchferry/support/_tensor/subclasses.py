@@ -4,7 +4,7 @@ import copy
 from typing import Any, Dict, Iterable, Optional, Sequence
 
 from .. import _backend as B
-from .._callers import is_called_from
+from .._base.callers import is_called_from
 from .._core import dtypes, meta, overriding, views
 from .._core.operations import method, methods
 from .attributes import PROPERTIES

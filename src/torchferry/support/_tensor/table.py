@@ -2,7 +2,7 @@
 
 from typing import Any, Callable, NoReturn, Optional
 
-from .._core.errors import refuse
+from .._base.errors import refuse
 from .._core.operations import methods
 from .names import UNPORTED_METHODS
 

@@ -3,8 +3,8 @@
 from typing import Any, Dict
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core import arguments, dtypes
-from .._core.errors import refuse
 from .._core.operations import operation
 from .._core.results import Size
 from .._core.stand_ins import StandIn

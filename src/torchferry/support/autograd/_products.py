@@ -4,9 +4,9 @@ import contextlib
 from typing import Any, Callable, Iterator, List, Sequence
 
 from .. import _backend as B
+from .._base.second_order import expecting_second_derivatives
 from .._core.arguments import count_of
 from .._core.grad_mode import enable_grad
-from .._core.second_order import expecting_second_derivatives
 from .._ops.joining import stack
 from .._ops.shorthand import filled_like
 from .._tensor.gradients import requires_grad_

@@ -7,9 +7,9 @@ import warnings
 from typing import Any, Callable, Iterator, List, Optional, Sequence, Tuple
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core import dtypes, views
 from .._core.arguments import is_tensor
-from .._core.errors import refuse
 from .._core.grad_mode import no_grad
 from .._core.promotion import cast
 from .._core.stand_ins import Sparse

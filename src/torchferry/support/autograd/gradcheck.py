@@ -6,9 +6,9 @@ from typing import Any, Callable, Iterator, List, Sequence, Tuple
 import numpy as np
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core import draws, dtypes, views
 from .._core.arguments import count_of, is_tensor
-from .._core.errors import refuse
 from .._ops.shorthand import is_complex_valued, is_inexact
 from .._tensor.gradients import requires_grad_
 from . import _products

@@ -5,9 +5,9 @@ import inspect
 from typing import Any, Callable, List, Optional, Sequence
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core import dtypes, views
 from .._core.arguments import count_of
-from .._core.errors import refuse
 from .._core.grad_mode import no_grad
 from .._core.launchers import engine
 from . import _exchange

@@ -6,8 +6,8 @@ from typing import Any, Iterable, List, Optional
 from urllib.parse import parse_qsl, urlsplit
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core import devices
-from .._core.errors import refuse
 from .._core.launchers import engine
 
 _DEFAULT_SECONDS = 1800

@@ -4,7 +4,7 @@ import itertools
 from typing import Any, Callable, Dict, Tuple
 
 from .. import _backend as B
-from .._core.errors import refuse
+from .._base.errors import refuse
 from .._ops.exponentials import log1p
 from .._ops.gamma import digamma, lgamma
 from .._ops.pointwise import exp, log

@@ -3,8 +3,8 @@
 from typing import Any, Optional, Sequence
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core.arguments import broadcast_shape, is_tensor
-from .._core.errors import refuse
 from .._core.grad_mode import no_grad
 from . import constraints
 from .distribution import Distribution

@@ -4,8 +4,8 @@ import functools
 from typing import Any, Callable, Dict, List, Sequence, Tuple
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core.arguments import is_tensor
-from .._core.errors import refuse
 from .._core.grad_mode import set_grad_enabled
 from .._ops.shorthand import is_complex_valued
 from ..autograd import _products

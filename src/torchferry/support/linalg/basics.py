@@ -3,9 +3,9 @@
 from typing import List
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core import dtypes
 from .._core.arguments import broadcast, broadcast_shape
-from .._core.errors import refuse
 from .._core.promotion import cast
 from .._ops.complexes import conj
 from .._ops.rearranging import _diagonal_numbers, tril, triu

@@ -3,9 +3,9 @@
 from typing import Any, Optional, Sequence, Tuple
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core import dtypes
 from .._core.arguments import count_of
-from .._core.errors import refuse
 from .._core.kernels import kernel, no_kernel
 from .._core.operations import operation
 from .._core.promotion import as_operand, cast

@@ -4,9 +4,9 @@ import functools
 from typing import Any, Dict, Optional
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core import dtypes, overriding, views
 from .._core.devices import device_of, place
-from .._core.errors import refuse
 from .._ops.conversion import clone, detach
 from .._tensor.copying import attributes_of
 from .._tensor.subclasses import Subclassed, TensorSubclass, make_subclass, new_parameter

@@ -9,10 +9,10 @@ import re
 from typing import Any, Callable, Dict, List, Optional, Tuple
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core import devices
 from .._core.arguments import is_tensor
 from .._core.autocasting import regions
-from .._core.errors import refuse
 from .._core.grad_mode import no_grad
 from ..autograd.function import Function
 from ..utils import _pytree as pytree

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 from typing import Any, Callable, Dict, Optional, Tuple
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core import devices, dtypes, views
 from .._core.arguments import is_tensor
-from .._core.errors import refuse
 from .._core.grad_mode import enable_grad, no_grad
 from .._core.promotion import cast, is_narrow_float
 from .._ops.complexes import view_as_complex, view_as_real

@@ -6,7 +6,7 @@ import os
 import pickle
 from typing import Any, Iterable, Iterator, List, Optional
 
-from .._core.errors import refuse
+from .._base.errors import refuse
 from .._files.reading import read_checkpoint
 from .._files.records import CheckpointError
 from .._files.writing import replacing

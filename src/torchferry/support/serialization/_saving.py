@@ -8,9 +8,9 @@ from typing import Any, Dict, List, Optional
 import numpy as np
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core import devices, dtypes, meta, views
 from .._core.arguments import count_of, is_tensor
-from .._core.errors import refuse
 from .._core.results import Size
 from .._files.records import Storage, StoredTensor, encode, raw_dtype
 from .._files.writing import Call, Name, Writer, tensor_call

@@ -3,9 +3,9 @@
 from typing import Any, Callable, Dict, Optional, Sequence, Tuple
 
 from .. import _backend as B
+from .._base.errors import refuse
 from .._core import devices, dtypes
 from .._core.arguments import axis_of, product
-from .._core.errors import refuse
 from .._core.operations import methods
 from .._core.results import Size
 from .._core.stand_ins import Sparse

@@ -2,7 +2,7 @@
 
 from typing import Any, Optional
 
-from .._core.errors import refuse
+from .._base.errors import refuse
 from .._core.operations import operation
 from .._ops.creation import as_tensor
 from .coordinates import from_parts

@@ -5,7 +5,7 @@ from typing import Any, Callable, List, Optional, Sequence
 
 import numpy as np
 
-from .movement import _sum_to, broadcast_to, cast, permute, reshape, take
+from .movement import cast, permute, reshape, take
 from .tape import _attach, _record, _saved
 from .tensors import (
     DTYPES,
@@ -26,6 +26,31 @@ from .tensors import (
 
 _BOOL = DTYPES["bool"]
 Rule = Callable[..., Tensor]
+
+
+def _sum_to(grad: Tensor, shape: Sequence[int]) -> Tensor:
+    padded = (1,) * (len(grad._shape) - len(shape)) + tuple(shape)
+    axes = [axis for axis, size in enumerate(padded) if size != grad._shape[axis]]
+    return reshape(reduce_sum(grad, axes, True) if axes else grad, shape)
+
+
+def broadcast_to(x: Tensor, shape: Sequence[int]) -> Tensor:
+    before, result = x._shape, x
+    sizes = [1] * (len(shape) - len(before)) + list(before)
+    if _count(before) == 1 and 0 not in shape:  # One step, whatever the rank.
+        sizes = list(shape)
+        result = _result(
+            _run("expand", {"X": _wide(x)}, expand_times=[_count(shape)]), shape, x._dtype
+        )
+    for axis in reversed(range(len(shape))):
+        if sizes[axis] != shape[axis] and 0 not in shape:
+            inputs = {"X": _wide(result, *_around(sizes, axis))}
+            sizes[axis] = shape[axis]
+            result = _result(
+                _run("expand", inputs, expand_times=[1, sizes[axis], 1]), sizes, x._dtype
+            )
+    result = Tensor(None if 0 in shape else result._data, shape, x._dtype)
+    return _record(result, x, lambda grad: _sum_to(grad, before))
 
 
 def _like(x: Tensor, value: Any) -> Tensor:

@@ -65,33 +65,6 @@ def permute(x: Tensor, axes: Sequence[int]) -> Tensor:
     return _record(_transposed(x, axes), x, lambda grad: permute(grad, undo))
 
 
-def _sum_to(grad: Tensor, shape: Sequence[int]) -> Tensor:
-    from .arithmetic import reduce_sum
-
-    padded = (1,) * (len(grad._shape) - len(shape)) + tuple(shape)
-    axes = [axis for axis, size in enumerate(padded) if size != grad._shape[axis]]
-    return reshape(reduce_sum(grad, axes, True) if axes else grad, shape)
-
-
-def broadcast_to(x: Tensor, shape: Sequence[int]) -> Tensor:
-    before, result = x._shape, x
-    sizes = [1] * (len(shape) - len(before)) + list(before)
-    if _count(before) == 1 and 0 not in shape:  # One step, whatever the rank.
-        sizes = list(shape)
-        result = _result(
-            _run("expand", {"X": _wide(x)}, expand_times=[_count(shape)]), shape, x._dtype
-        )
-    for axis in reversed(range(len(shape))):
-        if sizes[axis] != shape[axis] and 0 not in shape:
-            inputs = {"X": _wide(result, *_around(sizes, axis))}
-            sizes[axis] = shape[axis]
-            result = _result(
-                _run("expand", inputs, expand_times=[1, sizes[axis], 1]), sizes, x._dtype
-            )
-    result = Tensor(None if 0 in shape else result._data, shape, x._dtype)
-    return _record(result, x, lambda grad: _sum_to(grad, before))
-
-
 def _resized(shape: Sequence[int], axis: int, size: int) -> List[int]:
     return [*shape[:axis], size, *shape[axis + 1 :]]
 

@@ -3,7 +3,7 @@
 import heapq
 from typing import Any, Callable, Dict, List, Optional, Sequence
 
-from ..._core.graph_walk import reachable
+from ..._base.graph_walk import reachable
 from .arithmetic import add
 from .tape import _Node, _recording, _Vertex, requires_grad
 from .tensors import Tensor, _copied, detach, full

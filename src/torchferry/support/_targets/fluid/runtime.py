@@ -5,7 +5,7 @@ from typing import Any, Optional, Sequence, Tuple
 
 from paddle.fluid import core
 
-from ..._core.errors import refuse
+from ..._base.errors import refuse
 from .tensors import Tensor, _count, _place, _run
 
 # Each of Paddle's random operators starts from the seed that it is given.

@@ -13,7 +13,7 @@ import numpy as np
 from paddle import fluid
 from paddle.fluid import core
 
-from ..._core.errors import refuse
+from ..._base.errors import refuse
 
 if not fluid.in_dygraph_mode():
     fluid.enable_dygraph()

@@ -7,7 +7,7 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence
 
 import mindspore as ms
 
-from ..._core.errors import refuse
+from ..._base.errors import refuse
 from . import launching, private
 from .arithmetic import reduce_sum
 from .movement import reshape

@@ -8,7 +8,7 @@ from typing import Any, Dict, List
 import mindspore as ms
 from mindspore import communication
 
-from ..._core.errors import refuse
+from ..._base.errors import refuse
 from .autograd import after_backward  # noqa: F401
 from .fallbacks.devices import current_device
 from .launching import op

@@ -6,7 +6,7 @@ from typing import Any, Callable, Dict
 
 import mindspore as ms
 
-from ..._core.errors import refuse
+from ..._base.errors import refuse
 from .fallbacks.devices import current_device
 from .tensors import DTYPES, cast, dtype
 

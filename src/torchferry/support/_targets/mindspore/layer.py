@@ -5,7 +5,7 @@ from typing import Any, Dict, Iterator, Tuple
 
 import mindspore as ms
 
-from ..._callers import is_called_from
+from ..._base.callers import is_called_from
 from . import graphs, launching, private
 from .tensors import compact, detach
 from .tracing import as_parameter

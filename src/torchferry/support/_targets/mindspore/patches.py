@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 import mindspore as ms
 
-from ..._callers import is_called_from
+from ..._base.callers import is_called_from
 from ..._tensor import subclasses
 from ..._tensor.patching import (
     COMMON_MAKERS,

@@ -16,7 +16,7 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence, Tupl
 import mindspore as ms
 import numpy as np
 
-from ..._core.graph_walk import reachable
+from ..._base.graph_walk import reachable
 
 _RELEASE = "2.10"
 _ANY_RELEASE = "FERRY_ANY_MINDSPORE"

@@ -5,7 +5,7 @@ from typing import Any, Callable, NoReturn, Tuple
 
 import mindspore as ms
 
-from ..._core.errors import refuse
+from ..._base.errors import refuse
 from .tensors import full
 
 

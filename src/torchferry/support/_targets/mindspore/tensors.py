@@ -10,7 +10,7 @@ from typing import Any, Sequence, Tuple
 import mindspore as ms
 import numpy as np
 
-from ..._core.errors import refuse
+from ..._base.errors import refuse
 from . import launching, private
 from .fallbacks.devices import current_device
 from .launching import op

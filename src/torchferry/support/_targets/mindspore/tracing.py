@@ -9,7 +9,7 @@ from typing import Any, Dict, Iterator, List, NamedTuple, Sequence, Tuple
 
 import mindspore as ms
 
-from ..._core.errors import refuse
+from ..._base.errors import refuse
 from . import private
 from .private import static_shape, untracked
 from .sizes import DynamicSize, size_of

@@ -8,7 +8,7 @@ import paddle
 from paddle import _C_ops as C
 from paddle.base import core
 
-from ..._core.graph_walk import reachable
+from ..._base.graph_walk import reachable
 from .passes import backward_pass, inside_hook
 from .second_order import composite_gradients
 from .tensors import _separate_handle, compact, detach, is_traced

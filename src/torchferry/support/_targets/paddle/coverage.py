@@ -7,7 +7,7 @@ from typing import Any, Callable, Dict, FrozenSet, Optional
 import paddle
 from paddle import _C_ops as C
 
-from ..._core.errors import refuse
+from ..._base.errors import refuse
 from .second_order import from_complex_step
 from .tensors import DTYPES, TENSOR_TYPES
 

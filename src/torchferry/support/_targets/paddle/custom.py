@@ -11,9 +11,9 @@ import paddle
 from paddle import _C_ops as C
 from paddle.base import core
 
-from ..._core.second_order import needs_second_derivatives
 from .movement import concat, reshape, take_range
 from .passes import frees_the_graph, inside_hook
+from .second_order import needs_second_derivatives
 from .tensors import detach, full, is_traced
 
 _Layout = Sequence[Tuple[Sequence[int], Any]]

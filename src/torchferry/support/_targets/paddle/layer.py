@@ -6,7 +6,7 @@ from typing import Any, Dict, Tuple
 import paddle
 from paddle.base.dygraph.base import _convert_into_variable, in_to_static_mode
 
-from ..._callers import is_called_from
+from ..._base.callers import is_called_from
 from .autograd import watch
 from .handles import NATIVE_CALLERS
 from .tensors import detach

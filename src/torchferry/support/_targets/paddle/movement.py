@@ -6,8 +6,8 @@ from typing import Any, Sequence
 import paddle
 from paddle import _C_ops as C
 
-from ..._core.second_order import needs_second_derivatives
 from .coverage import any_dtype
+from .second_order import needs_second_derivatives
 from .symbolic import shape_argument
 from .tensors import MAX_SLICED_AXES, arange, clone, compact, full, is_traced
 from .tensors import shape as shape_of

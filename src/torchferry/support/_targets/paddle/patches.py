@@ -7,7 +7,7 @@ from typing import Any, Callable, Dict
 
 import paddle
 
-from ..._callers import is_called_from
+from ..._base.callers import is_called_from
 from ..._core.operations import methods
 from ..._tensor import subclasses
 from ..._tensor.attributes import PROPERTIES

@@ -6,7 +6,8 @@ from typing import Any, Iterator, List
 import paddle
 from paddle.base import core
 
-from ..._core.errors import refuse
+from ..._base.errors import refuse
+from ..._base.second_order import are_expected
 
 # The composite gradients of the norms take mean and variance for constants, and so are wrong.
 _NORMS = ("batch_norm_grad", "layer_norm_grad", "instance_norm_grad", "group_norm_grad")
@@ -41,3 +42,7 @@ def composite_gradients() -> Iterator[None]:
             core._remove_skip_comp_ops(name)
     if _complex_steps:
         refuse("create_graph=True", "Paddle gets it wrong for complex tensors. Use real pairs.")
+
+
+def needs_second_derivatives() -> bool:
+    return are_expected() and paddle.is_grad_enabled()

@@ -7,7 +7,7 @@ from typing import Any, Callable, List, NamedTuple, NoReturn, Optional, Sequence
 import paddle
 from paddle import _C_ops as C
 
-from ..._core.errors import refuse
+from ..._base.errors import refuse
 
 _KEEP_SHAPE = ("pd_op.cast", "pd_op.assign", "pd_op.share_data_")
 

@@ -3,7 +3,7 @@
 from typing import Any, Callable, List, Tuple
 
 from ... import _backend as B
-from ..._core.errors import refuse
+from ..._base.errors import refuse
 from ..._ops.joining import stack
 from ..._ops.slicing import unbind
 from .._exchange import ReduceOp, gathered, reduced, shared

@@ -5,9 +5,9 @@ from collections import OrderedDict
 from typing import Any, Callable, Optional
 
 from ... import _backend as B
+from ..._base.errors import refuse
 from ..._core import dtypes, meta, views
 from ..._core.arguments import is_tensor
-from ..._core.errors import refuse
 from ..._core.grad_mode import no_grad
 from ..._core.stand_ins import Sparse
 from ..._ops.creation import empty_like

@@ -4,7 +4,7 @@ import numbers
 from typing import Any, Optional, Tuple
 
 from ... import _backend as B
-from ..._core.errors import refuse
+from ..._base.errors import refuse
 from .. import functional as F
 from .. import init
 from ._parts import Layer, listed, new_parameter

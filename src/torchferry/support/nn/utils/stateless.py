@@ -3,7 +3,7 @@
 from typing import Any, Dict, Optional
 
 from ... import _backend as B
-from ..._core.errors import refuse
+from ..._base.errors import refuse
 
 
 def functional_call(

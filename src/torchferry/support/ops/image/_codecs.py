@@ -6,8 +6,8 @@ from typing import Any, Callable, List, Sequence
 import numpy as np
 
 from ... import _backend as B
+from ..._base.errors import refuse
 from ..._core import devices, dtypes
-from ..._core.errors import refuse
 
 UNCHANGED, GRAY, GRAY_ALPHA, RGB, RGB_ALPHA = range(5)
 _ORIENTATION = 0x0112

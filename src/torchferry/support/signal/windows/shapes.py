@@ -4,9 +4,9 @@ import math
 from typing import Any, Optional, Sequence
 
 from ... import _backend as B
-from ..._ops import spectrograms
+from ..._ops import windows
 from ..._ops.creation import full
-from ..._ops.spectrograms import _cosines, _window
+from ..._ops.windows import _cosines, _window
 
 
 def general_cosine(M: int, *, a: Sequence[float], sym: bool = True, **options: Any) -> B.Tensor:
@@ -34,11 +34,11 @@ def nuttall(M: int, **options: Any) -> B.Tensor:
 
 
 def bartlett(M: int, *, sym: bool = True, **options: Any) -> B.Tensor:
-    return spectrograms.bartlett_window(M, not sym, **options)
+    return windows.bartlett_window(M, not sym, **options)
 
 
 def kaiser(M: int, *, beta: float = 12.0, sym: bool = True, **options: Any) -> B.Tensor:
-    return spectrograms.kaiser_window(M, not sym, beta, **options)
+    return windows.kaiser_window(M, not sym, beta, **options)
 
 
 def _span(M: int, sym: bool) -> int:

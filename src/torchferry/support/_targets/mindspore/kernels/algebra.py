@@ -4,14 +4,13 @@ from typing import Any, Optional
 
 import mindspore as ms
 
-from ...._core.promotion import cast
 from ..arithmetic import add
 from ..fallbacks import ops as fallbacks
 from ..fallbacks.devices import is_missing
 from ..launching import launcher, op
 from ..movement import concat, permute, reshape, take_range
 from ..private import static_shape
-from ..tensors import compact, dtype, ndim, shape, zeros_in_graph
+from ..tensors import cast, compact, dtype, ndim, shape, zeros_in_graph
 from ._guards import in_float32, is_differentiated
 
 
@@ -54,12 +53,16 @@ def row_products(x: Any, y: Any) -> Any:
     return op("BatchMatMul", False, True)(x, y)
 
 
+def _as_dtype(x: Any, kind: Any) -> Any:
+    return x if dtype(x) is kind else cast(x, kind)
+
+
 def singular_factors(a: Any, full: bool) -> Any:
     if is_missing("mindspore.ops.svd") or is_differentiated(a) or 0 in static_shape(a):
         return NotImplemented
-    values, left, right = op("Svd", full, True)(compact(cast(a, ms.float64)))
+    values, left, right = op("Svd", full, True)(compact(_as_dtype(a, ms.float64)))
     swapped = [*range(ndim(a) - 2), ndim(a) - 1, ndim(a) - 2]
-    return [cast(x, dtype(a)) for x in (left, values, compact(permute(right, swapped)))]
+    return [_as_dtype(x, dtype(a)) for x in (left, values, compact(permute(right, swapped)))]
 
 
 def general_eigenpairs(a: Any) -> Any:

@@ -4,7 +4,7 @@ import itertools
 import math
 from typing import Any, Sequence
 
-from ...._core.second_order import needs_second_derivatives
+from ...._base.second_order import are_expected
 from .. import launching, private
 from ..movement import MAX_RANK, concat, reshape, take_range
 from ..private import grad_enabled, is_tracked, static_shape, untracked
@@ -65,7 +65,7 @@ def split_sections(x: Any, sizes: Sequence[int], axis: int) -> Any:
     whole = static_shape(x)
     if launching.tracer is not None or 0 in sizes or 0 in whole:
         return NotImplemented
-    if len(sizes) > 1 and requires_grad(x) and grad_enabled() and not needs_second_derivatives():
+    if len(sizes) > 1 and requires_grad(x) and grad_enabled() and not are_expected():
         private.keep_recording()
         return list(_Split.apply(x, tuple(sizes), axis))
     if not _can_be_viewed(x, math.prod(whole) // len(sizes), _leaves_gaps(whole, axis, 1)):

@@ -8,6 +8,8 @@ import dis
 import sys
 from typing import Tuple
 
+_RUNTIME = __name__.rsplit(".", 2)[0] + "."
+
 
 def is_called_from(packages: Tuple[str, ...]) -> bool:
     """Whether the function that asks was called by a module whose name begins with one of these."""
@@ -20,7 +22,7 @@ def is_called_by_native_code(packages: Tuple[str, ...]) -> bool:
     if names.get("__name__", "").startswith(packages):
         return True
     modules = [value.__name__ for value in list(names.values()) if type(value) is type(sys)]
-    if any(f"{name}.".startswith(f"{__package__}.") for name in modules):
+    if any(f"{name}.".startswith(_RUNTIME) for name in modules):
         return False
     return any(f"{name}.".startswith(packages) for name in modules)
 

@@ -3,8 +3,6 @@
 import contextlib
 from typing import Iterator
 
-from .. import _backend as B
-
 _expected = False
 _open_blocks = 0
 
@@ -28,7 +26,3 @@ def expecting_second_derivatives() -> Iterator[None]:
 
 def are_expected() -> bool:
     return _expected or _open_blocks > 0
-
-
-def needs_second_derivatives() -> bool:
-    return (_expected or _open_blocks > 0) and B.grad_enabled()

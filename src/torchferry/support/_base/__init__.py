@@ -1,0 +1,1 @@
+"""What needs no tensor, so that a target's primitives may use it too."""
