@@ -72,7 +72,7 @@ def binary_cross_entropy(
     x: Tensor, target: Tensor, weight: Any = None, reduction: str = "mean"
 ) -> Tensor:
     """Unlike the target's own, this has a gradient for `target`. Logarithms stop at -100."""
-    losses = -target * x.log().clip(-100, 0) - (1 - target) * (1 - x).log().clip(-100, 0)
+    losses = -target * x.log().clip(-100, 0) - (1 - target) * either.log(1 - x).clip(-100, 0)
     losses = losses if weight is None else losses * weight
     return losses.mean() if reduction == "mean" else reduced(losses, reduction, 1)
 
