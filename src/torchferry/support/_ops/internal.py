@@ -18,9 +18,12 @@ def _shape_as_tensor(input: B.Tensor) -> B.Tensor:
     return creation.tensor(B.shape(input), dtype=dtypes.int64)
 
 
-def _softmax_backward_data(grad: B.Tensor, output: B.Tensor, dim: int, dtype: Any) -> B.Tensor:
-    weighted = grad * output
-    return cast(weighted - output * reductions.sum(weighted, dim, True), dtypes.checked(dtype))
+def _softmax_backward_data(
+    grad_output: B.Tensor, output: B.Tensor, dim: int, input_dtype: Any
+) -> B.Tensor:
+    weighted = grad_output * output
+    grad = weighted - output * reductions.sum(weighted, dim, True)
+    return cast(grad, dtypes.checked(input_dtype))
 
 
 def _sample_dirichlet(input: B.Tensor, generator: Any = None) -> B.Tensor:

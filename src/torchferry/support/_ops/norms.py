@@ -8,6 +8,7 @@ from .._core.arguments import axis_of
 from .._core.operations import operation
 from .._core.promotion import cast, computed_in_float32
 from .moments import _root, _squared_size
+from .pointwise import _as_step
 from .reductions import _reduced_count, amax, amin
 from .shorthand import (
     INF,
@@ -73,6 +74,14 @@ def norm_except_dim(v: B.Tensor, pow: int = 2, dim: int = 0) -> B.Tensor:
     return _vector_norm(v, pow, others, True) if others else B.absolute(v)
 
 
+def _lengths(differences: B.Tensor, p: float) -> B.Tensor:
+    """With p = 0, a distance passes back zeros, where a norm passes back nothing."""
+    lengths = _vector_norm(differences, p, -1, False)
+    if p == 0 and is_differentiated(differences):
+        return _as_step(lengths, B.reduce_sum(differences, [B.ndim(differences) - 1], False))
+    return lengths
+
+
 @operation(autocast="float32")
 def cdist(
     x1: B.Tensor,
@@ -89,7 +98,7 @@ def cdist(
     else:
         raise ValueError(f"{compute_mode} is not a valid value for compute_mode")
     if p != 2 or not by_product:
-        return _vector_norm(insert_axis(x1, -2) - insert_axis(x2, -3), p, -1, False)
+        return _lengths(insert_axis(x1, -2) - insert_axis(x2, -3), p)
     rows, columns = x1, transposed(x2)
     squares = B.reduce_sum(rows * rows, [B.ndim(rows) - 1], True) - B.matmul(rows, columns) * 2
     squares = squares + B.reduce_sum(columns * columns, [B.ndim(columns) - 2], True)

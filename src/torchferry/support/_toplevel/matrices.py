@@ -106,6 +106,8 @@ def ormqr(
     input: B.Tensor, input2: B.Tensor, input3: B.Tensor, left: bool = True, transpose: bool = False
 ) -> B.Tensor:
     _check_matrices("ormqr", input)
+    if 0 in B.shape(input):  # PyTorch then gives the reflectors no gradient.
+        input, input2 = B.detach(input), B.detach(input2)
     size = B.shape(input)[-2]
     q = _times_q(input, input2, _identity(input, size, size))
     q = _adjoint(q) if transpose else q

@@ -9,7 +9,7 @@ from ..._core.arguments import broadcast, broadcast_shape
 from ..._core.operations import operation
 from ..._core.promotion import promote
 from ..._ops import reductions
-from ..._ops.norms import _vector_norm
+from ..._ops.norms import _lengths, _vector_norm
 from ._shared import at_least, table, with_value
 
 
@@ -46,4 +46,4 @@ def pdist(input: B.Tensor, p: float = 2) -> B.Tensor:
         B.take(input, 0, table(rows, device=input))
         for rows in np.triu_indices(B.shape(input)[0], 1)
     )
-    return _vector_norm(first - second, p if B.shape(input)[1] else 1, 1, False)
+    return _lengths(first - second, p if B.shape(input)[1] else 1)
