@@ -148,6 +148,7 @@ CASES = {
             [torch.sin.__name__, F.max_pool1d.__name__], isinstance(x, Iterable),
             [str(x.dtype), repr(torch.long), f"{x.half().dtype}", str([torch.bool])],
             [version >= "2.4", version < "2.4.1", version > (2, 9), version < "10", version == "x"],
+            ["torch" in str(type(each)) for each in (x, nn.Parameter(x), nn.ReLU(), np.ones(1))],
             [version > "2.13.0rc1", version.split(".")[:2], version != "2.4"],
         ]
     """,

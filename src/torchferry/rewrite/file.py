@@ -9,7 +9,7 @@ from torchferry.codes import CODES, about_file
 from torchferry.findings import Finding
 from torchferry.rewrite.imports import Imports
 from torchferry.rewrite.methods import Methods
-from torchferry.rewrite.module_names import rewrite_module_names
+from torchferry.rewrite.module_names import rewrite_class_texts, rewrite_module_names
 from torchferry.rewrite.names import Names
 from torchferry.rewrite.plan import Outcome, Plan
 from torchferry.rewrite.port import Port, Surroundings
@@ -109,6 +109,7 @@ class FileConverter:
         report_code_in_strings(port)
         report_refusals(port)
         rewrite_module_names(port)
+        rewrite_class_texts(port)
         if self.around.meets_tensors or port.plan.sites:
             Methods(port).rewrite()
         elif self.around.project_has_tensors and (call := Methods(port).first_risky_call()):

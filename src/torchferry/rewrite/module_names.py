@@ -1,4 +1,4 @@
-"""Code that recognises one of PyTorch's classes by the text of its `__module__`."""
+"""Code that recognises one of PyTorch's classes by its text, or by that of its `__module__`."""
 
 import ast
 import re
@@ -22,6 +22,22 @@ def rewrite_module_names(port: Port) -> None:
                     name = f"{port.support(text)}.__name__"
                     port.plan.replace(text, f"{name} + {quote}{found[1]}{quote}")
                     port.plan.count(found[0].rstrip("."), "support")
+
+
+def rewrite_class_texts(port: Port) -> None:
+    """In `"torch" in str(type(x))`, give the class the text that it has in PyTorch."""
+    if not re.search(rb"(?:str|repr)\(type\(", port.source.data):
+        return
+    for node in port.module.parents:
+        match node:
+            case ast.Compare(
+                left=ast.Constant(value=str(part)),
+                ops=[ast.In() | ast.NotIn()],
+                comparators=[ast.Call(func=ast.Name(id="str" | "repr"), args=[ast.Call() as cls])],
+            ) if "torch" in part and getattr(cls.func, "id", "") == "type":
+                start, end = port.source.start(cls), port.source.end(cls)
+                port.plan.wrap(start, end, f"{port.support(cls)}.class_text(", ")")
+                port.plan.count("torch.Tensor", "support")
 
 
 def _compared_with(port: Port, node: ast.Attribute) -> Iterator[ast.Constant]:

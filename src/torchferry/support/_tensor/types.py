@@ -92,6 +92,13 @@ def type_of(value: Any) -> type:
     return Tensor if is_plain else type(value)
 
 
+def class_text(cls: type) -> str:
+    """`str(cls)`, where converted code looks in it for PyTorch's name."""
+    if cls in B.TENSOR_TYPES:
+        return "<class 'torch.Tensor'>"
+    return str(cls).replace(f"'{__name__.rsplit('.', 2)[0]}.", "'torch.")
+
+
 _BY_NAME: Dict[str, Any] = {}
 
 
