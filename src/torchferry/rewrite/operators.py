@@ -15,7 +15,10 @@ def found_in_context(port: Port, use: Use) -> Found:
     found, parts = port.index.find(use.name), use.name.split(".")
     if found.path is None and parts[1:2] == ["ops"] and found.covers == 3:
         # The project's own operators exist once `torch.library` has run.
-        is_own = port.around.has_text(rf"""["']{parts[2]}::|Library\(\s*["']{parts[2]}["']""")
+        # Each pattern begins with plain text, which is found far faster in a large library.
+        space = parts[2]
+        patterns = rf"""{space}::(?<=["']{space}::)""", rf"""Library\(\s*["']{space}["']"""
+        is_own = any(map(port.around.has_text, patterns))
         return Found(("ops",), 2, is_module=True) if is_own else found
     if found.path is not None and _ONLY_NAMED.fullmatch(use.name) and _makes_a_tensor(port, use):
         return Found(None, 2, limit=f"no tensor of a port can be {use.name}. Use a wider dtype.")
