@@ -17,7 +17,6 @@ from torchferry.rewrite.home import Home
 from torchferry.rewrite.job import Job
 from torchferry.rewrite.output import Output
 from torchferry.rewrite.runtime import copied_runtime
-from torchferry.running.snapshot import Snapshot
 from torchferry.scan.source import decode
 from torchferry.scan.tree import Tree
 from torchferry.settings import Options
@@ -26,7 +25,7 @@ from torchferry.targets import load_target
 _Record = dict[str, Any]
 
 
-def refresh(tree: Tree, options: Options, earlier: dict[str, _Record]) -> Snapshot:
+def refresh(tree: Tree, options: Options, earlier: dict[str, _Record]) -> dict[str, Any]:
     target = load_target(options.to)
     target.check_options(options)
     job, selection = Job.prepare(tree, options, None, False)
