@@ -61,6 +61,7 @@ PROJECT = {
         import torch
         from steps import INPUT, train
 
+        torch.manual_seed(0)  # Some starting weights magnify rounding past the tolerance.
         model, state = train()
         torch.save(state, "state.pt")
         torch.save({"model": model, "output": model(INPUT).detach()}, "model.pt")

@@ -114,7 +114,7 @@ def _from_sublists(arguments: Sequence[Any]) -> Tuple[str, Sequence[B.Tensor]]:
     return equation, arguments[::2]
 
 
-@operation
+@operation(composite=True)
 def einsum(*args: Any) -> B.Tensor:
     if len(args) < 2:
         raise ValueError("einsum needs an equation and at least one operand")

@@ -170,7 +170,7 @@ def lu_unpack(
     return _Unpacked(order, *(_triangles(LU_data) if unpack_data else (nothing, nothing)))
 
 
-@operation
+@operation(composite=True)
 def svd_lowrank(A: B.Tensor, q: Optional[int] = 6, niter: Optional[int] = 2, M: Any = None) -> Any:
     """Halko, Martinsson and Tropp's randomised range finder, and an SVD within that range."""
     a = A if M is None else A - M
@@ -183,7 +183,7 @@ def svd_lowrank(A: B.Tensor, q: Optional[int] = 6, niter: Optional[int] = 2, M: 
     return basis @ u, s, v
 
 
-@operation
+@operation(composite=True)
 def pca_lowrank(A: B.Tensor, q: Optional[int] = None, center: bool = True, niter: int = 2) -> Any:
     smaller = min(B.shape(A)[-2:])
     if q is not None and not 0 <= q <= smaller:
