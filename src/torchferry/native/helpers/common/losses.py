@@ -10,10 +10,12 @@ def softmax(x: Tensor, dim: int | None = None, log: bool = False) -> Tensor:
     return softmax_along(x, int(x.ndim not in (0, 1, 3)) if dim is None else dim, log)
 
 
-def reduced(losses: Tensor, reduction: str, count: Any) -> Tensor:
+def reduced(losses: Tensor, reduction: str, count: Any = None) -> Tensor:
     if reduction == "none":
         return losses
-    return losses.sum() / count if reduction == "mean" else losses.sum()
+    if reduction == "mean":
+        return losses.mean() if count is None else losses.sum() / count
+    return losses.sum()
 
 
 def nll_loss(
@@ -51,7 +53,7 @@ def cross_entropy(
     target = (1 - label_smoothing) * target + label_smoothing / x.shape[axis]
     x = x if weight is None else x * weight.reshape((-1,) + (1,) * (x.ndim - 2))
     losses = -(x * target).sum(axis)
-    return losses.mean() if reduction == "mean" else reduced(losses, reduction, 1)
+    return reduced(losses, reduction)
 
 
 def kl_div(x: Tensor, target: Tensor, reduction: str = "mean", log_target: bool = False) -> Tensor:
@@ -61,7 +63,7 @@ def kl_div(x: Tensor, target: Tensor, reduction: str = "mean", log_target: bool 
         losses = target * (either.log(target + (target == 0).astype(x.dtype)) - x)
     if reduction == "batchmean":
         return losses.sum() / x.shape[0]
-    return losses.mean() if reduction == "mean" else reduced(losses, reduction, 1)
+    return reduced(losses, reduction)
 
 
 def reduction_number(reduction: str) -> int:
@@ -74,7 +76,7 @@ def binary_cross_entropy(
     """Unlike the target's own, this has a gradient for `target`. Logarithms stop at -100."""
     losses = -target * x.log().clip(-100, 0) - (1 - target) * either.log(1 - x).clip(-100, 0)
     losses = losses if weight is None else losses * weight
-    return losses.mean() if reduction == "mean" else reduced(losses, reduction, 1)
+    return reduced(losses, reduction)
 
 
 def binary_cross_entropy_with_logits(
@@ -85,4 +87,4 @@ def binary_cross_entropy_with_logits(
     positive = target if pos_weight is None else target * pos_weight
     losses = -positive * log_chances[..., 0] - (1 - target) * log_chances[..., 1]
     losses = losses if weight is None else losses * weight
-    return losses.mean() if reduction == "mean" else reduced(losses, reduction, 1)
+    return reduced(losses, reduction)
